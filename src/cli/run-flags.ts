@@ -15,13 +15,14 @@ export const COMMAND_FLAGS = {
   unset: { type: variableNames, help: 'remove a variable' },
   ...COMMAND,
   ...TERMINAL,
+  mergeStderr: { type: boolean, help: 'send stderr where stdout goes, in the order written' },
   noSpare: { type: boolean, help: 'empty the default list of daemons to release' },
   ...only(BACKGROUND, 'freePort'),
 } satisfies Table;
 
 export type CommandFlags = Given<typeof COMMAND_FLAGS>;
 
-/** Folds `--unset` into `env`, `--no-spare` into `spare`, and `--cols` and `--rows` into `pty`. */
+/** Folds the flags that only a command line has, such as `--unset` and `--cols`, into the library's options. */
 export function commandOptionsOf(flags: CommandFlags): Given<typeof COMMAND> {
   const { env = {}, unset = [], spare, noSpare, pty, cols, rows } = flags;
   const both = unset.find((name) => Object.hasOwn(env, name));
@@ -32,6 +33,7 @@ export function commandOptionsOf(flags: CommandFlags): Given<typeof COMMAND> {
     env: { ...env, ...Object.fromEntries(unset.map((name) => [name, null])) },
     spare: noSpare ? (spare ?? []) : spare && [...DEFAULT_SPARE, ...spare],
     pty: pty && { cols, rows },
+    ...(flags.mergeStderr && { stderr: 'stdout' }),
   };
 }
 

@@ -241,6 +241,8 @@ export const COMMAND = {
     tools: { run: 'For send_input. Default: open with pty or ready' },
     published: true,
   },
+  /** `stdout` gives both streams one pipe, which keeps their true order. All the output is then `stdout`. */
+  stderr: { type: is.choice(['pipe', 'stdout']), published: true },
 } satisfies Table;
 
 export const START = {

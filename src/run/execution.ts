@@ -30,7 +30,7 @@ function stdioFor(plan: RunPlan, hosting: Hosting): Stdio {
   return {
     stdin: hosting.stdin ?? (plan.input === undefined && !plan.stdinOpen ? 'closed' : 'pipe'),
     stdout: hosting.stdout ?? 'pipe',
-    stderr: hosting.stderr ?? 'pipe',
+    stderr: plan.stderr === 'stdout' ? 'merge' : (hosting.stderr ?? 'pipe'),
     terminal: plan.pty ?? hosting.terminal ?? 'none',
     passedDescriptors: hosting.passedDescriptors ?? [],
   };

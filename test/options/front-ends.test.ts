@@ -171,7 +171,13 @@ test("the library's calls take the names of their tables, and refuse a wrong val
 test('the manifest publishes just the options that say so', async () => {
   const at = scratchRoot();
   const runs = await at.open();
-  const { id } = await runs.monitor('true', { pty: true, stdin: 'open', env: { A: 'b' }, witnesses: ['c'] });
+  const { id } = await runs.monitor('true', {
+    pty: true,
+    stdin: 'open',
+    stderr: 'stdout',
+    env: { A: 'b' },
+    witnesses: ['c'],
+  });
   await runs.wait(id);
   const { request } = at.manifest(id);
   const expected = Object.entries<any>({ ...COMMAND, ...MONITOR })
