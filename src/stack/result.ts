@@ -12,6 +12,8 @@ export interface ResourceResult extends Resource {
   failed: boolean;
   /** Of its whole tree, over all its attempts so far. Null for a container. */
   readonly peakMemoryBytes: number | null;
+  /** The head and tail of what it printed, over all its attempts so far. */
+  readonly output?: string;
 }
 
 export interface EnvironmentFault {
@@ -24,7 +26,11 @@ export interface EnvironmentFault {
 
 export interface EnvironmentErrorResult extends EnvironmentFault {
   readonly file: string;
+  /** Where the file declares the service. */
+  readonly line?: number;
   readonly environment: number;
+  /** What the service printed in its last attempt: the head and the tail. */
+  readonly output?: string;
 }
 
 /** An environment's failure, thrown by the part that met it. */

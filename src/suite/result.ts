@@ -18,7 +18,7 @@ export interface AttemptResult {
   readonly peakMemoryBytes: number | null;
   /** Why it did not pass. */
   readonly message?: string;
-  /** The head and tail of both streams, kept only when it did not pass. */
+  /** The head and tail of both streams. */
   readonly output?: string;
 }
 
@@ -26,14 +26,24 @@ export interface StepResult {
   readonly name: string;
   /** As the file gives it, with its references. */
   readonly command: string;
+  /** Where its file declares it. */
+  readonly line?: number;
   /** Empty when the step never ran. */
   readonly attempts: AttemptResult[];
+}
+
+export interface ServiceOutput {
+  readonly service: string;
+  /** Its head and tail. */
+  readonly output: string;
 }
 
 export interface ScenarioResult {
   readonly id: string;
   readonly name: string;
   readonly file: string;
+  /** Where the file declares it. */
+  readonly line?: number;
   readonly tags: readonly string[];
   readonly steps: readonly StepResult[];
   verdict: Verdict;
@@ -43,6 +53,8 @@ export interface ScenarioResult {
   /** Absent when it never began. */
   startMs?: number;
   durationMs: number;
+  /** Unless it passed: what the services printed while it ran. One that printed nothing is left out. */
+  serviceOutput?: readonly ServiceOutput[];
 }
 
 /** What is known at the verdict. The reports are made from this alone. */
@@ -62,6 +74,8 @@ export interface SuiteSummary {
   readonly environmentErrors: readonly EnvironmentErrorResult[];
   readonly unparsed: readonly UnparsedFile[];
   readonly warnings: readonly string[];
+  /** It was taken while the run was under way. On disk after the run, it means that the run was killed. */
+  readonly unfinished?: true;
 }
 
 export interface SuiteResult extends SuiteSummary {
@@ -73,7 +87,7 @@ export interface SuiteResult extends SuiteSummary {
   /** The reports that were written, and those that could not be. A relative name is within `directory`. */
   readonly files: readonly string[];
   readonly unwritten: readonly string[];
-  /** The last output of the first service that failed. It is in no event or report. */
+  /** The last output of the first service that failed. */
   readonly lastLines?: string;
 }
 

@@ -7,14 +7,20 @@ import { writeDurably } from '../../os/files/private.js';
 import type { RunEvent } from '../../store/streams/events.js';
 import type { ReportPaths } from '../request.js';
 import type { SuiteSummary } from '../result.js';
+import { renderSummary, SUMMARY_FILE } from './stored.js';
 
 export interface Written {
   readonly files: string[];
   readonly unwritten: string[];
 }
 
-type FinalReport = Exclude<keyof ReportPaths, 'eventsStream'>;
-const IN_RUN: Record<FinalReport, string> = { events: 'events.jsonl', junit: 'results.xml', html: 'report.html' };
+type FinalReport = Exclude<keyof ReportPaths, 'eventsStream'> | 'summary';
+const IN_RUN: Record<FinalReport, string> = {
+  events: 'events.jsonl',
+  junit: 'results.xml',
+  html: 'report.html',
+  summary: SUMMARY_FILE,
+};
 
 /** A pipe or a device that takes this long is given up, since its reader may never come. A disk is waited for. */
 const PIPE_PATIENCE_MS = 2000;
@@ -98,6 +104,7 @@ export class ReportFiles {
 
   async #render(kind: FinalReport, summary: SuiteSummary): Promise<string> {
     if (kind === 'events') return inDeclarationOrder(this.#events).map(lineOf).join('');
+    if (kind === 'summary') return renderSummary(summary);
     return kind === 'junit'
       ? (await import('./junit.js')).renderJunit(summary)
       : (await import('./html.js')).renderHtml(summary);
@@ -108,8 +115,8 @@ export class ReportFiles {
     const directory = this.#directory;
     const isEmpty = summary.scenarioCount + summary.unparsed.length + summary.environmentErrors.length === 0;
     const writes = new Map<string, () => Promise<unknown>>();
-    for (const kind of isEmpty ? (['events'] as const) : (['events', 'junit', 'html'] as const)) {
-      const path = paths[kind];
+    for (const kind of isEmpty ? (['events', 'summary'] as const) : (['events', 'junit', 'html', 'summary'] as const)) {
+      const path = kind === 'summary' ? undefined : paths[kind];
       if (path === undefined && directory === undefined) continue;
       const text = await this.#render(kind, summary);
       if (path !== undefined) writes.set(path, () => unlessStalled(path, writeOut(path, text)));
