@@ -47,7 +47,14 @@ export const SCENARIOS = {
     help: 'only scenarios with any of these tags',
     tools: { run_suite: 'Only scenarios with any of these' },
   },
-  /** Selects scenarios by name. */
+  /** Leaves out the scenarios that have any of them. */
+  excludeTags: {
+    type: { ...is.texts, commas: true },
+    default: [],
+    flag: '--exclude-tag <tag>',
+    help: 'leave out scenarios with any of these tags',
+  },
+  /** Selects scenarios by name. One that no scenario has is refused. */
   scenarios: {
     type: is.texts,
     default: [],

@@ -5,6 +5,7 @@ import { variablesOf } from '../run/options/command.js';
 import type { SuiteDefinition } from '../stack/file/definition.js';
 import { loadSuite, planDefinition } from '../stack/file/load.js';
 import { makeRequest, type SuiteRequest } from './request.js';
+import { select } from './scenarios/select.js';
 
 /** A file, a directory of `*.runhold.yaml` files, or what such a file would hold. */
 export type SuiteSource = string | SuiteDefinition;
@@ -20,7 +21,11 @@ export async function prepareSuite(
   const caller = variablesOf(options);
   const plan =
     typeof source === 'string' ? await loadSuite(source, cwd, caller) : await planDefinition(source, cwd, caller);
-  return toRequest(plan, settings);
+  let selection = select(plan, options);
+  if (options.shard !== undefined) {
+    selection = (await import('./shards/deal.js')).takeShard(plan, selection, options.shard, new Map());
+  }
+  return toRequest(plan, selection, settings);
 }
 
 /** The suite as `list` and `status` show it. */

@@ -17,8 +17,8 @@ declare module '../recorded/launcher/request.js' {
 
 /** `command` is what `list` and `status` show. */
 export function recordingPlan(request: SuiteRequest, command: readonly string[]): RecordingPlan<'suite'> {
-  const { cwd, env, teardownTimeoutMs, gates, captureLogs, parallel = null, keepMs = null } = request;
-  const published = { teardownTimeoutMs, gates, captureLogs, parallel, keepMs };
+  const { cwd, env, teardownTimeoutMs, gates, captureLogs, parallel = null, keepMs = null, shard } = request;
+  const published = { teardownTimeoutMs, gates, captureLogs, parallel, keepMs, shard };
   const referred = request.secretVariables.map((name) => [name, env?.[name] ?? process.env[name]] as const);
   const secretEnv = referred.filter(([, value]) => value !== undefined).map(([name]) => name);
   const names = { secretEnv, notSecret: request.notSecret };

@@ -11,7 +11,8 @@ import {
   type UnparsedFile,
 } from '../stack/file/plan.js';
 import { secretVariablesOf } from '../stack/secret-values.js';
-import { type SelectedFile, select, unmatchedSelectors } from './scenarios/select.js';
+import type { ShardRecord } from '../store/run/suite-fields.js';
+import type { SelectedFile, Selection } from './scenarios/select.js';
 
 export type ReportPaths = Given<typeof REPORTS>;
 
@@ -30,6 +31,7 @@ export interface SuiteRequest extends Checked<typeof SUITE> {
   /** Set for `with`, which has no file. */
   readonly with?: WithPlan;
   readonly unparsed: readonly UnparsedFile[];
+  readonly shard: ShardRecord | undefined;
   /** How many scenarios there were to select from. */
   readonly declaredCount: number;
   /** The variables that files refer to as secrets, in unselected scenarios too, since every command inherits them. */
@@ -74,7 +76,7 @@ function emptyRequest(name: string, settings: SuiteSettings): SuiteRequest {
     throw new Refusal(`${spell('keepEnvironment')} keeps one environment: leave out ${spell('parallel')}`);
   }
   return {
-    ...{ ...options, name, cwd },
+    ...{ ...options, name, cwd, shard: undefined },
     ...{ files: [], unparsed: [], declaredCount: 0, secretVariables: [], warnings: [] },
     ...{ timeoutMs: options.timeout, teardownTimeoutMs: options.teardownTimeout, keepMs: options.keepEnvironment },
     gates: readOptions(GATES, settings),
@@ -90,32 +92,30 @@ const servicesOf = ({ files }: SuitePlan): SelectedFile[] =>
   files.map((file) => ({ ...file, reset: undefined, scenarios: [] }));
 
 /** Throws a `Refusal` for the first thing that is wrong. */
-export function makeRequest(plan: SuitePlan, settings: SuiteSettings): SuiteRequest {
-  const request = emptyRequest(plan.name, settings);
+export function makeRequest(plan: SuitePlan, selection: Selection, settings: SuiteSettings): SuiteRequest {
+  const request = emptyRequest(plan.name, selection.hadPassed ? { ...settings, passWithNoScenarios: true } : settings);
   const isKept = request.keepMs !== undefined;
   if (isKept) mustBeOneFile(plan, spell('keepEnvironment'));
 
-  const selection = { tags: request.tags, names: request.scenarios, shard: request.shard };
   const declaredCount = plan.files.reduce((sum, { scenarios }) => sum + scenarios.length, 0);
-  const selected = select(plan.files, selection).filter(({ scenarios }) => scenarios.length > 0);
   // A file with no scenario at all can only have been named for its environment.
-  const files = isKept && declaredCount === 0 ? servicesOf(plan) : selected;
+  const files = isKept && declaredCount === 0 ? servicesOf(plan) : selection.files;
   checkParallel(request.parallel, files);
 
   const secretVariables = secretVariablesOf(plan.files);
   const notSecret = [...request.notSecret, ...plan.files.flatMap((file) => file.notSecret ?? [])];
   const hasFiles = plan.files.length + plan.unparsed.length > 0;
   return {
-    ...{ ...request, files, unparsed: plan.unparsed, declaredCount, secretVariables },
+    ...{ ...request, files, unparsed: plan.unparsed, declaredCount, secretVariables, shard: selection.shard },
     notSecret: notSecret.filter((name) => !secretVariables.includes(name)),
-    warnings: hasFiles ? unmatchedSelectors(plan.files, selection) : [`${quote(plan.name)} has no *.runhold.yaml file`],
+    warnings: hasFiles ? selection.warnings : [`${quote(plan.name)} has no *.runhold.yaml file`],
   };
 }
 
 /** For `up()`: the file's services, and none of its scenarios. */
-export function makeUpRequest(plan: SuitePlan, settings: SuiteSettings): SuiteRequest {
+export function makeUpRequest(plan: SuitePlan, selection: Selection, settings: SuiteSettings): SuiteRequest {
   mustBeOneFile(plan, 'up()');
-  return { ...makeRequest(plan, { ...settings, passWithNoScenarios: true }), files: servicesOf(plan) };
+  return { ...makeRequest(plan, selection, { ...settings, passWithNoScenarios: true }), files: servicesOf(plan) };
 }
 
 export const makeWithRequest = (plan: WithPlan, settings: SuiteSettings): SuiteRequest => ({

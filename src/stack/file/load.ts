@@ -92,12 +92,18 @@ async function filesAt(path: string, cwd: string): Promise<string[]> {
 /** A file that does not parse is part of the result, and does not keep the others from running. */
 export async function loadSuite(path: string, cwd: string, caller: Variables = process.env): Promise<SuitePlan> {
   const [files, unparsed]: [FilePlan[], UnparsedFile[]] = [[], []];
+  const sources: [string, unknown][] = [];
   for (const file of await filesAt(path, cwd)) {
-    const loaded = await loadFile(file, cwd, { caller, read: readDocument });
+    const read = (text: string): SuiteDocument => {
+      const document = readDocument(text);
+      sources.push([basename(file), document.data]);
+      return document;
+    };
+    const loaded = await loadFile(file, cwd, { caller, read });
     if ('problems' in loaded) unparsed.push(loaded);
     else files.push(loaded);
   }
-  return { name: basename(resolve(cwd, path)), files, unparsed };
+  return { name: basename(resolve(cwd, path)), files, unparsed, sources };
 }
 
 /** Plans a suite that a program gave as an object. A fault in it is a bad argument, so it throws a `Refusal`. */
@@ -108,7 +114,7 @@ export async function planDefinition(
 ): Promise<SuitePlan> {
   const plan = await planOf(definition, { name: 'suite', directory, isFile: false }, caller);
   if (Array.isArray(plan)) throw new Refusal(plan.map(({ message }) => message).join('; '), 'bad_suite');
-  return { name: plan.name, files: [plan], unparsed: [] };
+  return { name: plan.name, files: [plan], unparsed: [], sources: [[plan.name, definition]] };
 }
 
 /** A fault in a scenario, such as a variable that only CI sets, must not keep a stack from starting. */

@@ -95,6 +95,8 @@ export interface SuitePlan {
   readonly name: string;
   readonly files: readonly FilePlan[];
   readonly unparsed: readonly UnparsedFile[];
+  /** Each file's name and data as it was read, before any reference or path was resolved. */
+  readonly sources: readonly (readonly [name: string, data: unknown])[];
 }
 
 const LOOPBACK_URL = /^https?:\/\/(?:localhost|127\.0\.0\.1|\[::1\]):(\d+)(?:[/?#]|$)/i;

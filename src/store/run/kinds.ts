@@ -7,7 +7,7 @@ import type { MONITOR } from '../../options/recording.js';
 import type { Published } from '../../options/table.js';
 import type { StreamName } from '../../os/types.js';
 import type { RunReport } from '../../run/report.js';
-import type { StackFields, SuiteFields, SuiteReport } from './suite-fields.js';
+import type { ShardRecord, StackFields, SuiteFields, SuiteReport } from './suite-fields.js';
 
 type Nothing = Record<never, never>;
 
@@ -55,6 +55,7 @@ export interface Kinds {
       readonly captureLogs?: string;
       readonly parallel?: number | null;
       readonly keepMs?: number | null;
+      readonly shard?: ShardRecord;
     };
     manifest: SuiteFields;
     completion: { readonly scenarioCount: number; readonly sparedCount?: number };

@@ -1,6 +1,7 @@
 // What a suite or a stack adds to its manifest.
 import type { Verdict } from '../../lifecycle/outcome.js';
 import type { Gates } from '../../lifecycle/suite-verdict.js';
+import type { Shard } from '../../options/suite.js';
 import type { Position } from '../../output/log/format.js';
 import type { ServiceStatus } from './service-status.js';
 
@@ -32,6 +33,14 @@ export interface Engine {
 export interface StackFields extends Pick<SuiteFields, 'containers' | 'serviceLogs' | 'services'> {
   /** When the first `up` had its answer, ready or not. */
   readonly broughtUpAt?: string;
+}
+
+/** Which share of a suite a run is. The shards of one whole have the same `count` and hashes. */
+export interface ShardRecord extends Shard {
+  /** Of what the suite's files say, however they are laid out and wherever they are. */
+  readonly sourceHash: string;
+  /** Of which scenarios were selected, and which shard each was dealt to. */
+  readonly selectionHash: string;
 }
 
 export interface SuiteFields {
