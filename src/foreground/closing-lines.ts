@@ -1,20 +1,21 @@
 import { quote } from '../base/errors.js';
-import { describeCause, describeTermination, treeLines } from '../run/describe.js';
+import { describeCause, describeExit, describeTermination, treeLines } from '../run/describe.js';
 import type { RunReport } from '../run/report.js';
 
 /** runhold says nothing of a death by one of these, as a shell does not. */
 const QUIET_SIGNALS = ['SIGPIPE', 'SIGINT'];
 
 /** What the command's own output and exit code do not already say. */
-export function closingLines({ cause, termination, tree, errors, limits }: RunReport): string[] {
+export function closingLines({ cause, termination, tree, errors, limits, stopReason }: RunReport): string[] {
   const lines: string[] = [];
   if (cause !== undefined) lines.push(`the command ${describeCause(cause, termination)}`);
   if (termination.kind === 'launch_failed') lines.push(termination.message);
   const isNoteworthy =
     'oomKills' in termination ||
     (termination.kind === 'signaled' ? !QUIET_SIGNALS.includes(termination.signal) : termination.kind === 'unknown');
-  const endedByItself = cause === undefined && errors.length === 0 && !limits?.passed;
-  if (limits?.passed) lines.push(`the command ${limits.passed.message}`);
+  const isOverruled = Boolean(limits?.passed) || stopReason === 'leftovers';
+  const endedByItself = cause === undefined && errors.length === 0 && !isOverruled;
+  if (isOverruled) lines.push(`the command ${describeExit({ termination, limits, stopReason, tree })}`);
   if (isNoteworthy && endedByItself) lines.push(`the command ${describeTermination(termination)}`);
   lines.push(...errors.map(({ message }) => message));
   return [...lines, ...treeLines(tree, endedByItself)];

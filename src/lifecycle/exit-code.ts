@@ -4,6 +4,7 @@ import type { Evidence, Outcome, Termination } from './outcome.js';
 export const EXIT = {
   success: 0,
   scenarioFailed: 1,
+  leaked: 1,
   refused: 2,
   environment: 3,
   inconclusive: 4,
@@ -30,7 +31,7 @@ function failedExecutionCode(termination: Termination): number {
 /** Signal numbers differ between systems, so the caller supplies them. */
 export function decideExitCode(
   outcome: Outcome,
-  { cause, termination, limit }: Pick<Evidence, 'cause' | 'termination' | 'limit'>,
+  { cause, termination, limit, leaked }: Pick<Evidence, 'cause' | 'termination' | 'limit' | 'leaked'>,
   signalNumber: (name: string) => number,
 ): number {
   switch (outcome) {
@@ -42,6 +43,7 @@ export function decideExitCode(
       return EXIT.refused;
     case 'command_failed':
       if (limit !== undefined) return EXIT.overLimit;
+      if (leaked) return EXIT.leaked;
       if (termination.kind === 'signaled') return SIGNAL_EXIT_BASE + signalNumber(termination.signal);
       return termination.kind === 'exited' ? termination.code : EXIT.executionFailed;
     case 'succeeded':

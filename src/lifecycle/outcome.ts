@@ -35,14 +35,16 @@ export interface Evidence {
   readonly treeEmpty: boolean;
   /** The tree passed this limit. */
   readonly limit?: LimitReason;
+  /** The command exited with 0, but under `leftovers: "fail"` a leftover had to be stopped. */
+  readonly leaked?: boolean;
 }
 
-export function decideOutcome({ cause, termination, refused, faulted, treeEmpty, limit }: Evidence): Outcome {
+export function decideOutcome({ cause, termination, refused, faulted, treeEmpty, limit, leaked }: Evidence): Outcome {
   if (cause !== null) return 'cancelled';
   if (faulted || !treeEmpty) return 'execution_failed';
   // A refusal with a launch, like no launch without a refusal, is a contradiction.
   if (refused) return termination.kind === 'not_started' ? 'rejected' : 'execution_failed';
-  if (limit !== undefined) return 'command_failed';
+  if (limit !== undefined || leaked) return 'command_failed';
   if (termination.kind === 'exited') return termination.code === 0 ? 'succeeded' : 'command_failed';
   return termination.kind === 'signaled' ? 'command_failed' : 'execution_failed';
 }

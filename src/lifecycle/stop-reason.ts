@@ -19,6 +19,7 @@ export type StopReason =
   | 'process-limit'
   | 'cpu-time-limit'
   | 'out-of-memory'
+  | 'leftovers'
   | 'owner-shutdown'
   | 'start-failed'
   | 'internal-error'

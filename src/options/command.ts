@@ -197,9 +197,9 @@ export const COMMAND = {
     file: { service: 'leader: signal the command first, and the rest when it has gone.' },
     published: true,
   },
-  /** What happens to processes that outlive the command. Default: `stop`. */
+  /** What happens to processes that outlive the command. `fail` stops them and fails the run. Default: `stop`. */
   leftovers: {
-    type: is.choice(['stop', 'wait', 'leave']),
+    type: is.choice(['stop', 'wait', 'leave', 'fail']),
     default: 'stop',
     help: 'what to do with processes that outlive the command',
     tools: { run: 'Processes that outlive the command' },

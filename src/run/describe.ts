@@ -28,9 +28,17 @@ export function describeTermination(termination: Termination): string {
   }
 }
 
+interface Exit extends Pick<RunReport, 'termination' | 'limits'> {
+  readonly stopReason?: RunReport['stopReason'] | null;
+  readonly tree?: Pick<RunReport['tree'], 'stopped'> | null;
+}
+
 /** A limit that the tree passed says more than the way in which its command then ended. */
-export const describeExit = ({ termination, limits }: Pick<RunReport, 'termination' | 'limits'>): string =>
-  limits?.passed?.message ?? describeTermination(termination);
+export function describeExit({ termination, limits, stopReason, tree }: Exit): string {
+  const exit = limits?.passed?.message ?? describeTermination(termination);
+  if (stopReason !== 'leftovers' || !tree) return exit;
+  return `${exit}, but runhold had to stop ${describeProcesses(tree.stopped, 'leftover')}`;
+}
 
 const CAUSE_TEXT: Record<Cause, string> = {
   deadline_exceeded: 'timed out',
@@ -43,7 +51,14 @@ export const describeCause = (cause: Cause, termination: Termination | null | un
 
 /** `2 leftover processes: sleep (pid 7), node (pid 9)`. A process chooses its own name, so that is made harmless. */
 export function describeProcesses(processes: readonly NamedProcess[], adjective: string): string {
-  const names = processes.slice(0, MOST_NAMED).map(({ pid, name }) => `${name.replace(/\p{Cc}/gu, '?')} (pid ${pid})`);
+  // Those with a port come first, so that they are never among the unnamed.
+  const names = processes
+    .toSorted((a, b) => Number(b.ports !== undefined) - Number(a.ports !== undefined))
+    .slice(0, MOST_NAMED)
+    .map(({ pid, name, ports }) => {
+      const listening = ports ? `, ${ports.length === 1 ? 'port' : 'ports'} ${ports.join(', ')}` : '';
+      return `${name.replace(/\p{Cc}/gu, '?')} (pid ${pid}${listening})`;
+    });
   if (processes.length > MOST_NAMED) names.push(`and ${processes.length - MOST_NAMED} more`);
   return `${processes.length} ${adjective} ${processes.length === 1 ? 'process' : 'processes'}: ${names.join(', ')}`;
 }
@@ -72,13 +87,14 @@ export function describeEnding({
   tree,
   errors,
   limits,
-}: Pick<RunReport, 'outcome' | 'cause' | 'termination' | 'tree' | 'errors' | 'limits'>): string {
+  stopReason,
+}: Pick<RunReport, 'outcome' | 'cause' | 'termination' | 'tree' | 'errors' | 'limits' | 'stopReason'>): string {
   const primary =
     cause !== undefined
       ? describeCause(cause, termination)
       : outcome === 'rejected'
         ? 'was rejected'
-        : describeExit({ termination, limits });
+        : describeExit({ termination, limits, stopReason, tree });
   const survivors = tree.survivors.length > 0 ? [describeProcesses(tree.survivors, 'surviving')] : [];
   return [primary, ...errors.map(({ message }) => message), ...survivors].join('; ');
 }

@@ -51,6 +51,8 @@ export class Execution {
   #hasStoppedWaiting = false;
   #waitingForLeftovers: Promise<void> | undefined;
   #server: BackgroundServer | undefined;
+  /** By pid. It is set once leftovers are to be stopped under `leftovers: "fail"`. */
+  #leftoverPorts: Map<number, number[]> | undefined;
   readonly #plan: RunPlan;
   readonly #hosting: Hosting;
   readonly #events: ExecutionEvents;
@@ -171,6 +173,26 @@ export class Execution {
     };
   }
 
+  async #noteLeftovers(): Promise<void> {
+    if (this.#plan.leftovers !== 'fail') return;
+    const ports = await (await import('./left-behind.js')).portsOf(this.guarded.tree.live);
+    this.#leftoverPorts = new Map([...(this.#leftoverPorts ?? []), ...ports]);
+  }
+
+  /** Whether its leftovers are all that fails the command. */
+  hasLeaked({ stopped }: TreeReport): boolean {
+    const { termination } = this.status;
+    const succeeded = termination.kind === 'exited' && termination.code === 0;
+    return succeeded && this.#leftoverPorts !== undefined && stopped.length > 0;
+  }
+
+  #withPorts(tree: TreeReport): TreeReport {
+    const ports = this.#leftoverPorts;
+    if (ports === undefined) return tree;
+    const stopped = tree.stopped.map((one) => (ports.has(one.pid) ? { ...one, ports: ports.get(one.pid) } : one));
+    return { ...tree, stopped };
+  }
+
   /** `isCutShort`: the run is cancelled, has failed or has passed a limit, so that nothing is waited for or released. */
   async #settleTree(budget: Budget, isCutShort: () => boolean): Promise<void> {
     const { tree } = this.guarded;
@@ -180,9 +202,12 @@ export class Execution {
       if (this.#plan.leftovers === 'leave') return tree.release();
       const isOver = (): boolean => this.#hasStoppedWaiting || isCutShort();
       const pauseBudgets = (): (() => void) => this.#pauseBudgets(budget);
-      await this.#attempt(() => letLeftoversFinish({ tree, stdinPipe: this.child?.stdinPipe, isOver, pauseBudgets }));
+      const beforeStop = (): Promise<void> => this.#noteLeftovers();
+      const stdinPipe = this.child?.stdinPipe;
+      await this.#attempt(() => letLeftoversFinish({ tree, stdinPipe, isOver, pauseBudgets, beforeStop }));
       if (tree.report().empty) return;
       if (!isCutShort()) await tree.spareServers();
+      await this.#attempt(beforeStop);
     }
     // If this process was stalled in the middle of the stop, the budget has time left.
     do await tree.stop(budget.endsAt);
@@ -206,7 +231,7 @@ export class Execution {
     const { accounting } = this;
     await this.#attempt(() => this.#settleTree(budget, () => isCutShort() || accounting.hasPassedLimit));
     await this.#attempt(() => accounting.finish(this.guarded.boundary));
-    const tree = this.guarded.tree.report();
+    const tree = this.#withPorts(this.guarded.tree.report());
     if (!tree.empty) this.#events.fault('cleanup', 'the tree could not be proven empty');
     else if (this.#exited !== undefined)
       await settlesWithin(Math.max(budget.endsAt - now(), STATUS_PATIENCE_MS), this.#exited);

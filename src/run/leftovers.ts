@@ -23,6 +23,8 @@ export interface LeftoverWait {
   isOver(): boolean;
   /** Stops the clocks of finalization, and returns the way to restart them. */
   pauseBudgets(): () => void;
+  /** Some of the tree's live members are about to be stopped. */
+  beforeStop(): Promise<void>;
 }
 
 async function openReaders({ tree, stdinPipe }: LeftoverWait): Promise<PipeReaders | undefined> {
@@ -50,6 +52,7 @@ async function waitForReaders(wait: LeftoverWait, limit: number): Promise<readon
       hasWaited = false;
     } else if (waiting.length > 0 && !hasStoppedOthers) {
       await tree.spareServers();
+      await wait.beforeStop();
       await tree.stopAllBut(waiting, isOver);
       hasWaited = hasStoppedOthers = true;
     } else {

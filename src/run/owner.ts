@@ -240,7 +240,9 @@ export class Owner {
       faulted: this.#faulted,
       treeEmpty: tree.empty,
       limit: limits?.passed ? LIMIT_REASONS[limits.passed.limit] : undefined,
+      leaked: this.#execution?.hasLeaked(tree),
     };
+    const reason = evidence.limit ?? outOfMemory ?? (evidence.leaked && !this.#faulted ? 'leftovers' : undefined);
     const outcome = decideOutcome(evidence);
     const output = this.#execution?.output.report() ?? {
       stdout: new Capture(0).report(),
@@ -252,7 +254,7 @@ export class Owner {
         id: this.id,
         outcome,
         ...(cause !== null && { cause }),
-        stopReason: decideStopReason(stop, termination, this.#stoppedByFault, evidence.limit ?? outOfMemory),
+        stopReason: decideStopReason(stop, termination, this.#stoppedByFault, reason),
         exitCode: decideExitCode(outcome, evidence, signalNumber),
         termination,
         ...output,

@@ -9,6 +9,8 @@ import { type SparePolicy, Sparing } from './sparing/sparing.js';
 export interface NamedProcess {
   readonly pid: number;
   readonly name: string;
+  /** Under `leftovers: "fail"`, the TCP ports on which a stopped leftover listened, if it had any. */
+  readonly ports?: readonly number[];
 }
 
 export interface TreeReport {

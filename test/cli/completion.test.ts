@@ -34,7 +34,7 @@ test('a value is completed as what it is', async () => {
   const cases: [string[], unknown][] = [
     [
       ['run', '--leftovers', ''],
-      ['stop', 'wait', 'leave'],
+      ['stop', 'wait', 'leave', 'fail'],
     ],
     [['run', '--boundary=li'], ['--boundary=lineage']],
     [['run', '--timeout', ''], []],

@@ -21,7 +21,7 @@ const LAUNCH_MESSAGES = {
 function publishedFields(recording: Recording, result: Result): ManifestFields {
   const { report: _, event: __, manifest, termination, tree, limits, ...plain } = result;
   const listed = (processes: readonly NamedProcess[]): NamedProcess[] =>
-    processes.slice(0, MAX_LISTED_PROCESSES).map(({ pid, name }) => ({ pid, name: recording.secrets.scrub(name) }));
+    processes.slice(0, MAX_LISTED_PROCESSES).map((one) => ({ ...one, name: recording.secrets.scrub(one.name) }));
   return {
     ...manifest,
     ...plain,

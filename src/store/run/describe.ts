@@ -30,7 +30,8 @@ function describeOwn(run: RunStatus): string {
   }
   if (verdict === null) return `is still ${state}`;
   const termination = run.report?.termination ?? run.termination;
-  let how = termination ? describeExit({ termination, limits: run.limits }) : 'ended';
+  const tree = run.report?.tree ?? run.tree;
+  let how = termination ? describeExit({ termination, limits: run.limits, stopReason, tree }) : 'ended';
   if (cause) how = describeCause(cause, termination);
   if (stopReason === 'backstop') how = 'overran its teardown';
   how = (stopReason && MONITOR_STOPS[stopReason]) ?? how;
