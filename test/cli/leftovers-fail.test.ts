@@ -9,17 +9,17 @@ const FLAGS = ['run', '--leftovers', 'fail', '--free-port', 'PORT'];
 
 test('--leftovers fail exits with 1, and names the process and its port, on record too', async () => {
   const p = project();
-  const { code, stdout, stderr } = await p.cli([...FLAGS, '--run-id', 'leak', '--', 'sh', '-c', leak(p.marker)]);
+  const { code, stdout, stderr } = await p.cli([...FLAGS, '--run-id', 'leaking-run', '--', 'sh', '-c', leak(p.marker)]);
   const named = new RegExp(
     `code 0, but runhold had to stop 1 leftover process: .+ \\(pid \\d+, port ${stdout.trim()}\\)`,
   );
   assert.match(stderr, named);
-  const { outcome, stopReason, exitCode, tree } = p.manifest('leak');
+  const { outcome, stopReason, exitCode, tree } = p.manifest('leaking-run');
   assert.deepEqual(
     [code, exitCode, outcome, stopReason, tree.stopped[0].ports, p.survivors()],
     [1, 1, 'command_failed', 'leftovers', [Number(stdout)], []],
   );
-  assert.match((await p.cli(['wait', 'leak'])).stderr, named);
+  assert.match((await p.cli(['wait', 'leaking-run'])).stderr, named);
 });
 
 test("--leftovers fail keeps a failure's own code, a clean pass and a timeout", async () => {
