@@ -14,7 +14,7 @@ const require = createRequire(import.meta.url);
 const manifest = JSON.parse(readFileSync('package.json', 'utf8'));
 
 // Each gets a file of its own, which only the features that use it ever load.
-const LARGE_LIBRARIES = ['zod', 'yaml', 're2js'];
+const LARGE_LIBRARIES = ['zod', 'yaml', 're2js', '@xterm/headless'];
 
 const common = {
   bundle: true,

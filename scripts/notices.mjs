@@ -1,14 +1,17 @@
 // The licences of the libraries that were bundled, which ask to travel with every copy.
-import { readdirSync, readFileSync } from 'node:fs';
+import { existsSync, readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 
 function noticeOf(folder, declared) {
   const { name, version, license } = JSON.parse(readFileSync(join(folder, 'package.json'), 'utf8'));
   // npm audit goes by package.json alone. The exact version makes it speak of the copy that runs.
   if (declared[name] !== version) throw new Error(`${name} is bundled: give "${version}" for it under "dependencies"`);
-  const files = readdirSync(folder).filter((file) => /^(licen[cs]e|notice|copying)/i.test(file));
+  // Some packages leave their project's licence out, and a copy of it is kept here.
+  const copy = join('scripts/licences', name);
+  const source = existsSync(copy) ? copy : folder;
+  const files = readdirSync(source).filter((file) => /^(licen[cs]e|notice|copying)/i.test(file));
   if (files.length === 0) throw new Error(`${name} is bundled, but has no licence file to ship with it`);
-  const texts = files.map((file) => readFileSync(join(folder, file), 'utf8').trim());
+  const texts = files.map((file) => readFileSync(join(source, file), 'utf8').trim());
   return [`== ${name} ${version} (${license}) ==`, ...texts].join('\n\n');
 }
 
