@@ -1,5 +1,5 @@
 import { spawnSync } from 'node:child_process';
-import { mkdtempSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
+import { mkdirSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { CLI, LIBRARY, milliseconds, peerBin, REPO, record, round, sideBySide, sized } from './support/measure.js';
@@ -103,11 +103,44 @@ async function manyScenarios() {
   }
 }
 
+/** One real shard, copied a hundred times with its place and its scenarios' names changed. */
+async function mergeShards() {
+  const count = sized(100, 3);
+  const scenarios = Array.from({ length: count * 100 }, (_, index) => ({
+    name: `n${index}`,
+    steps: [{ run: ['true'] }],
+  }));
+  writeFileSync(join(cwd, 'sharded.json'), JSON.stringify({ scenarios }));
+  mustPass(CLI, 'suite', 'sharded.json', '--shard', `1/${count}`, '--run-id', 'first');
+  const read = (file: string) => JSON.parse(readFileSync(join(cwd, 'runs/first', file), 'utf8'));
+  for (let index = 1; index <= count; index++) {
+    const [manifest, summary, folder] = [read('run.json'), read('summary.json'), join(cwd, 'shards', String(index))];
+    manifest.request.shard.index = index;
+    for (const [place, scenario] of summary.scenarios.entries())
+      Object.assign(scenario, { id: `s${place * count + index}`, name: `n${place * count + index - 1}` });
+    mkdirSync(folder, { recursive: true });
+    writeFileSync(join(folder, 'run.json'), JSON.stringify(manifest));
+    writeFileSync(join(folder, 'summary.json'), JSON.stringify(summary));
+  }
+  const { merge, node } = await sideBySide(5, {
+    merge: () => milliseconds(() => mustPass(CLI, 'report', 'shards', '--junit', 'all.xml', '--html', 'all.html')),
+    node: () => milliseconds(() => mustPass('-e', '')),
+  });
+  record({
+    measure: 'merging 100 shards of 100 scenarios, with JUnit and HTML, in Node starts',
+    figures: `${round(merge)} ms; Node ${round(node)} ms`,
+    value: merge / node,
+    unit: 'x',
+    atMost: 10,
+  });
+}
+
 async function main() {
   try {
     await withServer();
     await manyServices();
     await manyScenarios();
+    await mergeShards();
   } finally {
     rmSync(cwd, { recursive: true });
   }

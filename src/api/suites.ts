@@ -1,8 +1,9 @@
-import type { DetachedSuiteOptions } from '../options/suite.js';
+import type { DetachedSuiteOptions, MergeOptions } from '../options/suite.js';
 import type { Launch } from '../recorded/launcher/launch.js';
 import type { SuiteOptions } from '../suite/library.js';
 import type { SuiteSource } from '../suite/prepare.js';
 import type { SuiteResult } from '../suite/result.js';
+import type { MergedReport } from '../suite/shards/report.js';
 import type { LiveEnvironment, UpOptions } from '../suite/up.js';
 
 export type { Gates } from '../lifecycle/suite-verdict.js';
@@ -15,7 +16,17 @@ export type {
 } from '../stack/file/definition.js';
 export type { AttemptResult, Resource, ScenarioResult, StepResult } from '../suite/result.js';
 export { SuiteError } from '../suite/result.js';
-export type { DetachedSuiteOptions, LiveEnvironment, SuiteOptions, SuiteResult, SuiteSource, UpOptions };
+export type { ShardFault } from '../suite/shards/merge.js';
+export type {
+  DetachedSuiteOptions,
+  LiveEnvironment,
+  MergedReport,
+  MergeOptions,
+  SuiteOptions,
+  SuiteResult,
+  SuiteSource,
+  UpOptions,
+};
 
 /**
  * Runs a suite in this process, and resolves for every verdict once its environments are gone.
@@ -33,6 +44,15 @@ export async function runSuite(source: SuiteSource, options: SuiteOptions = {}):
  */
 export async function launchSuite(source: SuiteSource, options: DetachedSuiteOptions = {}): Promise<Launch> {
   return (await import('./internal/suite.js')).detachSuite(source, options);
+}
+
+/**
+ * Merges the run directories of a suite's shards into one verdict and one set of reports.
+ * @example
+ * const { verdict, shardFaults } = await mergeReports(['shards/'], { junit: 'results.xml' });
+ */
+export async function mergeReports(directories: readonly string[], options: MergeOptions = {}): Promise<MergedReport> {
+  return (await import('../suite/shards/report.js')).mergeDirectories(directories, options);
 }
 
 /**

@@ -43,6 +43,7 @@ export const VERB_GROUPS: Record<string, VerbTable> = {
   'Suites:': {
     with: { summary: 'Run a command while a service is up', load: () => import('./verbs/with.js') },
     suite: { summary: 'Bring up services, run scenarios and report', load: () => import('./verbs/suite.js') },
+    report: { summary: "Merge a suite's shards into one verdict", load: () => import('./verbs/report.js') },
     teardown: { summary: "End a suite's kept environment", load: () => import('./verbs/recorded/teardown.js') },
   },
   'Integration:': {

@@ -64,6 +64,10 @@ export const SCENARIOS = {
   },
   /** `I/N`, with I from 1. */
   shard: { type: shard, help: 'only the i-th of n disjoint shares, from 1' },
+  /** An earlier JUnit or JSON report, or run directories. `shard` then deals by duration. Every shard needs the same. */
+  timings: { type: is.path('file'), help: 'with --shard: deal by the durations in this earlier report' },
+  /** Selects what did not pass in that run: an id, a name or a directory, which may hold all its shards. */
+  onlyFailed: { type: is.text, flag: '<run>', help: 'only what did not pass in this run, or in this directory' },
   /** Runs this many scenarios at a time, each in an environment of its own. */
   parallel: { type: is.count(1, 256), help: 'n scenarios at a time, each in its own environment' },
 } satisfies Table;
@@ -142,5 +146,15 @@ export const SUITE = {
 
 export const DETACHED_SUITE: typeof SUITE & typeof ROOT & typeof RECORD = { ...SUITE, ...ROOT, ...RECORD };
 
+export const MERGE = {
+  /** What relative paths start from. Default: the host's directory. */
+  cwd: LOOKUP.cwd,
+  /** Writes JUnit XML there. */
+  junit: REPORTS.junit,
+  /** Writes one self-contained page there. */
+  html: REPORTS.html,
+} satisfies Table;
+
+export interface MergeOptions extends Given<typeof MERGE> {}
 export interface SuiteSettings extends Given<typeof SUITE> {}
 export interface DetachedSuiteOptions extends Given<typeof DETACHED_SUITE> {}

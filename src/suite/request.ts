@@ -59,7 +59,7 @@ function checkParallel(parallel: number | undefined, files: readonly SelectedFil
   }
 }
 
-function reportPathsOf(settings: SuiteSettings, cwd: string): ReportPaths {
+export function reportPathsOf(settings: ReportPaths, cwd: string): ReportPaths {
   const paths: Record<string, string> = {};
   for (const [kind, given] of Object.entries(pickOptions(REPORTS, settings))) {
     if (Object.values(paths).includes(resolve(cwd, given))) refuse(kind, given, 'another report goes there');

@@ -1,25 +1,42 @@
 import type { Command } from 'commander';
-import { suiteWork } from '../../api/internal/suite.js';
+import { listingOf, type SuiteWork, suiteWork } from '../../api/internal/suite.js';
 import { Refusal } from '../../base/errors.js';
+import { say } from '../../base/say.js';
+import { EXIT } from '../../lifecycle/exit-code.js';
 import { CONTAINERS, GATES, SCENARIOS } from '../../options/suite.js';
+import type { Given, Table } from '../../options/table.js';
+import { boolean } from '../../options/values.js';
 import { addGroup } from '../flags.js';
+import { printJson, printTable } from '../print.js';
 import { addSuiteFlags, type SuiteFlags } from '../run-flags.js';
 import { launch } from '../run-suite.js';
 import { withExamples } from '../verb.js';
 
-async function runSuite(path: string | undefined, flags: SuiteFlags): Promise<void> {
+const LIST_FLAG = { list: { type: boolean, help: 'print the selected scenarios, and run nothing' } } satisfies Table;
+
+function list(work: SuiteWork, asJson: boolean | undefined): void {
+  const { scenarios, complaints } = listingOf(work);
+  for (const complaint of complaints) say(complaint);
+  if (asJson) printJson(scenarios);
+  else if (scenarios.length > 0) printTable(scenarios.map(({ file, name, tags }) => [file, name, tags.join(',')]));
+  if (work.request.unparsed.length > 0) process.exitCode = EXIT.inconclusive;
+}
+
+async function runSuite(path: string | undefined, flags: SuiteFlags & Given<typeof LIST_FLAG>): Promise<void> {
   const { keepEnvironment } = flags;
   // In `--keep-environment e2e/`, the path has been taken for the duration.
   if (path === undefined && typeof keepEnvironment === 'string')
     return runSuite(keepEnvironment, { ...flags, keepEnvironment: true });
   if (path === undefined)
     throw new Refusal('suite needs a path: give a suite file, or a directory of *.runhold.yaml files');
-  await launch(await suiteWork(path, flags), flags);
+  const work = await suiteWork(path, flags);
+  if (flags.list) list(work, flags.json);
+  else await launch(work, flags);
 }
 
 export function define(command: Command): void {
   command.usage('[options] <path>').argument('[path]', 'a YAML or JSON file, or a directory of *.runhold.yaml files');
-  addGroup(command, 'Scenarios:', { ...SCENARIOS, ...CONTAINERS });
+  addGroup(command, 'Scenarios:', { ...SCENARIOS, ...LIST_FLAG, ...CONTAINERS });
   addGroup(command, 'Exit code (0 pass, 1 fail, 2 usage, 3 environment error, 4 inconclusive):', GATES);
   addSuiteFlags(command).action(runSuite);
   withExamples(

@@ -1,0 +1,20 @@
+import { harmless } from '../../base/say.js';
+import type { Printer } from '../../stack/context.js';
+import { describeProblem } from '../../stack/file/plan.js';
+import { explainFault } from '../../stack/result.js';
+import { closingSummary, oneLine, scenarioLine } from '../reports/narration.js';
+import type { MergedSummary } from './merge.js';
+
+/** Says what did not pass and why, and then the verdict. Those that passed have been shown by their own shards. */
+export function narrateMerge(merged: MergedSummary, printer: Printer): void {
+  const { scenarios, shardFaults, environmentErrors, unparsed, warnings, verdict } = merged;
+  // The files came from elsewhere, so their text has not passed this process's own care for a terminal.
+  const print: Printer['print'] = (text, tone) => printer.print(harmless(text), tone);
+  const ran = scenarios.slice(shardFaults.length);
+  for (const warning of warnings) print(`warning: ${oneLine(warning)}`);
+  for (const { name, problems } of unparsed) for (const problem of problems) print(describeProblem(name, problem));
+  for (const fault of environmentErrors) print(`ENV_ERROR ${explainFault(fault)}`, 'ENV_ERROR');
+  for (const scenario of ran) if (scenario.verdict !== 'PASS') print(scenarioLine(scenario), scenario.verdict);
+  for (const { name, message } of shardFaults) print(`INCONCLUSIVE ${oneLine(name)} ${message}`, 'INCONCLUSIVE');
+  print(closingSummary({ ...merged, scenarios: ran }, 0), verdict);
+}
