@@ -56,6 +56,15 @@ const terminal: is.ValueType<boolean | Partial<TerminalSize>, TerminalSize | und
   },
 };
 
+const shell: is.ValueType<boolean | string, boolean | string, 'boolean'> = {
+  kind: 'boolean',
+  parse(name, value) {
+    if (typeof value === 'boolean') return value;
+    if (typeof value !== 'string') refuse(name, value, "give true, false, or a shell's name or path");
+    return is.path('file').parse(name, value);
+  },
+};
+
 const input = is.object<Input>(
   (value) => typeof value === 'string' || ArrayBuffer.isView(value) || Symbol.asyncIterator in Object(value),
   'give a string, bytes or a stream',
@@ -118,8 +127,8 @@ export const LOOKUP = {
   },
   /** Which of the host's variables the command gets. Default: all. */
   inheritEnv: { type: inherited },
-  /** Treats `file` as shell text. `args` are appended to it, each as one literal word. */
-  shell: { type: is.boolean, default: false, help: 'treat the command as shell text' },
+  /** Treats `file` as text for `/bin/sh`, or for the shell that this names. `args` are appended to it, each as one literal word. */
+  shell: { type: shell, default: false, help: 'treat the command as shell text' },
 } satisfies Table;
 
 /** What the whole tree may use. A tree that passes a `max` is killed, and the run is `command_failed` with code 137. */

@@ -193,7 +193,8 @@ export interface HostTerminal {
 export interface CommandRequest {
   readonly file: string;
   readonly args: readonly string[];
-  readonly shell: boolean;
+  /** `file` is text for the system's shell, or for the one that this names. */
+  readonly shell: boolean | string;
   readonly cwd: string | undefined;
   readonly env: readonly string[];
 }

@@ -1,7 +1,8 @@
 import { accessSync, closeSync, constants, openSync, readSync, statSync } from 'node:fs';
-import { isAbsolute } from 'node:path';
+import { basename, isAbsolute } from 'node:path';
 import { quote } from '../../../base/errors.js';
 import { fromBytes, toPath } from '../../host/raw-bytes.js';
+import { shellWords } from '../../shell-words.js';
 import { errorCode, LaunchError } from '../../system-error.js';
 import type { CommandRequest, CommandRules, Executable, LaunchProblem } from '../../types.js';
 import { SHELL } from './scripts.js';
@@ -34,15 +35,17 @@ function searchPath({ env }: CommandRequest): string {
   return env.find((entry) => entry.startsWith('PATH='))?.slice('PATH='.length) ?? DEFAULT_PATH;
 }
 
+const programOf = ({ file, shell }: CommandRequest): string => (shell === true ? SHELL : shell || file);
+
 /** As `execvp` does: the first executable file, else the first that only lacks the permission. */
 function findProgram(command: CommandRequest): string | undefined {
-  if (command.shell) return SHELL;
+  const file = programOf(command);
   // These two are in every folder, so a search would say only that they are not on PATH.
-  if (command.file.includes('/') || command.file === '.' || command.file === '..') return command.file;
+  if (file.includes('/') || file === '.' || file === '..') return file;
   let denied: string | undefined;
   for (const entry of searchPath(command).split(':')) {
     const folder = entry || '.';
-    const candidate = `${folder}/${command.file}`;
+    const candidate = `${folder}/${file}`;
     const problem = accessProblem(within(command.cwd, candidate), 'file');
     if (problem === null) return candidate;
     if (problem === 'EACCES' && accessProblem(within(command.cwd, folder), 'directory') === null) denied ??= candidate;
@@ -54,8 +57,7 @@ function locate(command: CommandRequest): Executable {
   const { file, args, shell } = command;
   const path = findProgram(command);
   if (path === undefined) throw new LaunchError('program', 'ENOENT');
-  if (!shell) return { path, argv: [file, ...args] };
-  return { path, argv: args.length === 0 ? ['sh', '-c', file] : ['sh', '-c', `${file.trimEnd()} "$@"`, 'sh', ...args] };
+  return { path, argv: shell ? shellWords(basename(path), file, args) : [file, ...args] };
 }
 
 /** Empty for a file that can be executed but not read. */
@@ -118,7 +120,8 @@ const FILE_FAULTS: Record<string, string> = {
 };
 
 function diagnose(command: CommandRequest): LaunchProblem | null {
-  const { file, cwd } = command;
+  const { cwd } = command;
+  const file = programOf(command);
   const directoryErrno = cwd === undefined ? null : accessProblem(cwd, 'directory');
   if (directoryErrno !== null) {
     const fault = DIRECTORY_FAULTS[directoryErrno] ?? `cannot be entered (${directoryErrno})`;

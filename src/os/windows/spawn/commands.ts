@@ -1,6 +1,7 @@
 import { closeSync, openSync, readSync } from 'node:fs';
 import { extname, resolve, toNamespacedPath } from 'node:path';
 import { quote } from '../../../base/errors.js';
+import { shellWords } from '../../shell-words.js';
 import { LaunchError } from '../../system-error.js';
 import type { CommandRequest, CommandRules, Executable, LaunchProblem } from '../../types.js';
 import { kernel32 } from '../win32.js';
@@ -44,7 +45,7 @@ function findProgram({ file, shell, cwd = '', env }: CommandRequest): string | u
   return undefined;
 }
 
-const needsCmd = ({ shell }: CommandRequest, path: string): boolean => shell || BATCH_FILE.test(path);
+const needsCmd = ({ shell }: CommandRequest, path: string): boolean => shell !== false || BATCH_FILE.test(path);
 
 /** No AutoRun, extensions on for the slice that guards `%`, and no `!` expansion. */
 function cmdLine({ file, args, shell }: CommandRequest, path: string): string[] {
@@ -66,6 +67,14 @@ function cmdProblem(command: CommandRequest, path: string): LaunchProblem | null
   }
   if (!resolve(command.cwd ?? '').startsWith('\\\\')) return null;
   return programProblem('EINVAL', `${subject} cannot start in a UNC path: map it to a drive letter`);
+}
+
+/** Any shell but cmd.exe is a program like another, which gets the text after `-c`. */
+function withNamedShell(command: CommandRequest): CommandRequest {
+  const { file, args, shell } = command;
+  if (typeof shell !== 'string') return command;
+  if (/(?:^|[\\/])cmd(?:\.exe)?$/i.test(shell)) return { ...command, shell: true };
+  return { ...command, file: shell, args: shellWords(shell, file, args).slice(1), shell: false };
 }
 
 function locate(command: CommandRequest): Executable {
@@ -120,4 +129,8 @@ function startsAsProgram(path: string): boolean {
   }
 }
 
-export const windowsCommands: CommandRules = { locate, fallback: () => null, diagnose };
+export const windowsCommands: CommandRules = {
+  locate: (command) => locate(withNamedShell(command)),
+  fallback: () => null,
+  diagnose: (command) => diagnose(withNamedShell(command)),
+};
