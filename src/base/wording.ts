@@ -18,6 +18,12 @@ export const durationInWords = (ms: number): string =>
     .replace(/[a-z]+/g, (unit) => ` ${unit === 'm' ? 'min' : unit} `)
     .trimEnd();
 
+const quoteWord = (word: string): string =>
+  /^[\w@%+=:,./-]+$/.test(word) ? word : `'${word.replaceAll("'", "'\\''")}'`;
+
+/** A command as it would be typed at a shell. */
+export const shellLine = (words: readonly string[]): string => words.map(quoteWord).join(' ');
+
 /** `512 MiB`, `1.25 GiB`. */
 export const bytesInWords = (bytes: number): string => prettyBytes(bytes, { binary: true });
 

@@ -11,6 +11,9 @@ export type BoundaryKind = (typeof BOUNDARIES)[number];
 /** Takes the place of the boot's id in a `pidScope` where a sandbox hides that, as systemd's `ProcSubset=pid` does. */
 export const UNKNOWN_BOOT = 'unknown';
 
+/** Where a program is searched for on Unix when its environment has no PATH. */
+export const DEFAULT_PATH = '/usr/local/bin:/usr/bin:/bin';
+
 export type StreamName = 'stdout' | 'stderr';
 
 /** A pid names a process only together with its start time, and only within one `Platform.pidScope()`. */
@@ -45,7 +48,13 @@ export interface MemberList {
 }
 
 /** `merge` is for stderr alone, which then goes where stdout does. */
-export type OutputMode = 'pipe' | 'inherit' | 'merge';
+export type OutputMode = 'pipe' | 'inherit' | 'ignore' | 'merge';
+
+/** Who a command runs as. A host that is root also takes its supplementary groups from it. */
+export interface User {
+  readonly uid?: number;
+  readonly gid?: number;
+}
 
 export interface TerminalSize {
   readonly cols: number;
@@ -61,9 +70,11 @@ export interface LaunchSpec {
   /** `NAME=value` entries. */
   readonly env: readonly string[];
   readonly cwd: string | undefined;
-  readonly stdin: 'closed' | 'pipe' | 'inherit';
-  readonly stdout: OutputMode;
-  readonly stderr: OutputMode;
+  /** A number is a descriptor of the host's, which the command gets as that stream. The caller closes it. */
+  readonly stdin: 'closed' | 'pipe' | 'inherit' | number;
+  readonly stdout: OutputMode | number;
+  readonly stderr: OutputMode | number;
+  readonly user?: User;
   /** `host` keeps the host's session and terminal. A size makes a new terminal, which replaces all three streams. */
   readonly terminal: 'none' | 'host' | TerminalSize;
   /** Descriptors of the host, above 2, that the command gets under the same numbers. */
@@ -275,8 +286,8 @@ export interface Platform {
   commandLine(pid: number): readonly string[];
   /** Calls back once, when that process has ended. Returns a function that stops watching. */
   watchProcess(process: ProcessIdentity, onGone: () => void): () => void;
-  /** Kills only if the pid is still that process, and says whether it did. */
-  killProcess(process: ProcessIdentity): boolean;
+  /** Sends SIGKILL, or another signal where there are any, only if the pid is still that process. Says whether it did. */
+  killProcess(process: ProcessIdentity, signal?: string): boolean;
   /** `NAME=value` entries, each ended by a NUL, or else why there are none to read. */
   environment?(pid: number): Buffer | string;
   /** Whether `pid` prints to a pipe of the host's that `otherPid` does not hold, and so cannot have given it. */

@@ -103,9 +103,13 @@ export class GuardedTree {
     return this.#cleanupFor(this.#boundary.identity);
   }
 
-  /** Launches the command, in the next weaker boundary if this one will not take it. When this throws, nothing has run. */
-  launch(command: CommandRequest, listener: ChildListener): Child {
-    const { boundaries, stdio, limits } = this.#request;
+  /**
+   * Launches the command, in the next weaker boundary if this one will not take it. When this throws, nothing has run.
+   * `descriptors` take the place of the request's streams.
+   */
+  launch(command: CommandRequest, listener: ChildListener, descriptors?: Partial<Stdio>): Child {
+    const { boundaries, limits } = this.#request;
+    const stdio = { ...this.#request.stdio, ...descriptors };
     for (;;) {
       try {
         this.#child = launchCommand(this.#boundary, command, stdio, listener);

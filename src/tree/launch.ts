@@ -12,7 +12,7 @@ import type {
   LaunchSpec,
 } from '../os/types.js';
 
-export type Stdio = Pick<LaunchSpec, 'stdin' | 'stdout' | 'stderr' | 'terminal' | 'passedDescriptors'>;
+export type Stdio = Pick<LaunchSpec, 'stdin' | 'stdout' | 'stderr' | 'terminal' | 'passedDescriptors' | 'user'>;
 
 /** Finds the program and starts it inside the boundary. When this throws, nothing has run. */
 export function launchCommand(

@@ -3,6 +3,7 @@
 /** What differs between the two architectures that the tuned path knows. */
 interface Abi {
   readonly rtSigaction: number;
+  readonly credentials: { readonly setgroups: number; readonly setgid: number; readonly setuid: number };
   /** The size of glibc's `ucontext_t`, rounded up. */
   readonly contextBytes: number;
   readonly contextMaskOffset: number;
@@ -15,6 +16,7 @@ interface Abi {
 export const ABIS: Readonly<Record<'x64' | 'arm64', Abi>> = {
   x64: {
     rtSigaction: 13,
+    credentials: { setgroups: 116, setgid: 106, setuid: 105 },
     contextBytes: 1024,
     contextMaskOffset: 296,
     epollDataOffset: 4,
@@ -22,6 +24,7 @@ export const ABIS: Readonly<Record<'x64' | 'arm64', Abi>> = {
   },
   arm64: {
     rtSigaction: 134,
+    credentials: { setgroups: 159, setgid: 144, setuid: 146 },
     contextBytes: 4608,
     contextMaskOffset: 40,
     epollDataOffset: 8,

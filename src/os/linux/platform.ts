@@ -26,7 +26,7 @@ const tuned: ProcessPath = {
   openGuardian: (reaper) => openGuardian(tunedSpawner, reaper),
   holdTerminal: () => holdTerminal(launchChild),
   watchProcess,
-  killProcess: (process) => signalProcess(process, ['SIGKILL']),
+  killProcess: (process, signal = 'SIGKILL') => signalProcess(process, [signal]),
 };
 
 /** musl lacks what the tuned launch needs, but a signal can still go through a pidfd. Forced, the path is as on macOS. */

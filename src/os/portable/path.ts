@@ -56,7 +56,7 @@ export function portablePath(
       look();
       return () => disarm?.();
     },
-    killProcess: (target) => signal(target, ['SIGKILL']),
+    killProcess: (target, name = 'SIGKILL') => signal(target, [name]),
   };
 }
 

@@ -17,7 +17,7 @@ export function lazily(path: () => ProcessPath): Omit<ProcessPath, 'session'> & 
     openGuardian: (reaper) => path().openGuardian(reaper),
     holdTerminal: () => path().holdTerminal(),
     watchProcess: (process, onGone) => path().watchProcess(process, onGone),
-    killProcess: (process) => path().killProcess(process),
+    killProcess: (process, signal) => path().killProcess(process, signal),
   };
 }
 

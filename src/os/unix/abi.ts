@@ -1,7 +1,16 @@
 // The numbers behind the POSIX calls that runhold makes. test/system/abi holds each to the system's own headers.
 import type { Layout } from './layout.js';
 
-const EVERYWHERE = { F_GETFD: 1, F_SETFD: 2, F_SETFL: 4, FD_CLOEXEC: 1, WNOHANG: 1, CLD_DUMPED: 3, CLD_STOPPED: 5 };
+const EVERYWHERE = {
+  F_GETFD: 1,
+  F_SETFD: 2,
+  F_GETFL: 3,
+  F_SETFL: 4,
+  FD_CLOEXEC: 1,
+  WNOHANG: 1,
+  CLD_DUMPED: 3,
+  CLD_STOPPED: 5,
+};
 const BSD = { ...EVERYWHERE, SIG_SETMASK: 3, TIOCSCTTY: 0x20007461, TIOCSWINSZ: 0x80087467 };
 
 type Varying = 'F_DUPFD_CLOEXEC' | 'O_CLOEXEC' | 'P_ALL' | 'P_PID' | 'WEXITED' | 'WSTOPPED' | 'WNOWAIT';

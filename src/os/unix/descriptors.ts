@@ -34,6 +34,12 @@ export function setBlocking(fd: number, blocking: boolean): void {
   checked('fcntl', fcntl(fd, C.F_SETFL, blocking ? 0 : constants.O_NONBLOCK));
 }
 
+/** Unlike `setBlocking`, it keeps the other flags, such as O_APPEND. */
+export function ensureBlocking(fd: number): void {
+  const flags = checked('fcntl', fcntl(fd, C.F_GETFL, 0));
+  if (flags & constants.O_NONBLOCK) checked('fcntl', fcntl(fd, C.F_SETFL, flags & ~constants.O_NONBLOCK));
+}
+
 export function openPipe(): { read: number; write: number } {
   // macOS has no pipe2. But there Node gives a child only the descriptors it names, so no other thread leaks these.
   const isAtomic = process.platform !== 'darwin';

@@ -1,4 +1,4 @@
-import { briefDuration } from '../../base/wording.js';
+import { briefDuration, shellLine } from '../../base/wording.js';
 import type { StopReason } from '../../lifecycle/stop-reason.js';
 import { describeCause, describeExit, treeLines } from '../../run/describe.js';
 import { sandboxClause } from './sandbox.js';
@@ -11,10 +11,7 @@ export function elapsed({ state, stopReason, createdAt, finishedAt }: RunSummary
   return briefDuration((finishedAt ? Date.parse(finishedAt) : Date.now()) - Date.parse(createdAt));
 }
 
-const quoteWord = (word: string): string =>
-  /^[\w@%+=:,./-]+$/.test(word) ? word : `'${word.replaceAll("'", "'\\''")}'`;
-
-export const commandLine = ({ command = [] }: RunSummary): string => command.map(String).map(quoteWord).join(' ');
+export const commandLine = ({ command = [] }: RunSummary): string => shellLine(command.map(String));
 
 const MONITOR_STOPS: Partial<Record<StopReason, string>> = {
   'max-events': 'stopped at max-events',

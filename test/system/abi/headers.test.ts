@@ -102,7 +102,7 @@ for (const [arch, target] of Object.entries({ x64: 'x86_64-linux-gnu', arm64: 'a
     const [statusCall, statusRequest] =
       arch === 'x64' ? ['arch_prctl', 'ARCH_SHSTK_STATUS'] : ['prctl', 'PR_GET_SHADOW_STACK_STATUS'];
     const members = Object.entries({ ...tuned.CONTEXT_OFFSETS, uc_sigmask: abi.contextMaskOffset });
-    const calls = Object.entries({ ...tuned.SYSCALL, rtSigaction: abi.rtSigaction });
+    const calls = Object.entries({ ...tuned.SYSCALL, ...abi.credentials, rtSigaction: abi.rtSigaction });
     const inC = (name: string) => name.replace(/[A-Z]/g, (letter) => `_${letter.toLowerCase()}`);
     check('tuned', target, [
       arch === 'x64' ? '#include <asm/prctl.h>' : '',

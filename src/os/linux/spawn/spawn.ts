@@ -7,7 +7,7 @@ import { C } from '../../unix/abi.js';
 import type { SpawnRequest as UnmarkedRequest } from '../../unix/launch/spawner.js';
 import { collect } from '../../unix/launch/wait.js';
 import { close } from '../../unix/tracked.js';
-import { O_PATH, SYSCALL } from '../abi.js';
+import { ABI, O_PATH, SYSCALL } from '../abi.js';
 import type { Tag } from '../lineage/tag.js';
 import type { Cloned } from './call-chain.js';
 import { errnoAddress, runInChild, runInOrphan } from './call-chain.js';
@@ -107,6 +107,19 @@ function tagCalls(tag: Tag | undefined, { bytes, address }: Block): ChainCall[] 
   return [['setrlimit', tag.resource, address + LIMIT_OFFSET]];
 }
 
+/**
+ * These go through syscall(2), since glibc's own functions would change every thread of the host, whose memory the
+ * child shares. For the same reason the kernel marks the host as not dumpable, which keeps that user from tracing it.
+ */
+function userCalls({ user }: MarkedSpawnRequest): ChainCall[] {
+  if (user === undefined) return [];
+  const { setgroups, setgid, setuid } = ABI.credentials;
+  const calls: ChainCall[] = process.geteuid?.() === 0 ? [['syscall', setgroups, 0, 0]] : [];
+  if (user.gid !== undefined) calls.push(['syscall', setgid, user.gid]);
+  if (user.uid !== undefined) calls.push(['syscall', setuid, user.uid]);
+  return calls;
+}
+
 function failureAt(step: Step, code: string): LaunchError {
   return step === 'boundary' ? new BoundaryError(code) : new LaunchError(step, code);
 }
@@ -163,6 +176,7 @@ export function spawnProcess(request: MarkedSpawnRequest, run = runInChild): Clo
     if (request.session !== 'host') setup.push(['setsid']);
     setup.push(...descriptorCalls(request));
     if (request.session === 'terminal') setup.push(['ioctl', 0, C.TIOCSCTTY, 0]);
+    setup.push(...userCalls(request));
     // The chain cannot branch, so errno itself ends the path. After any failure that byte is not zero, the path runs
     // on into the padding, past PATH_MAX, and nothing is executed in the wrong directory or outside its boundary.
     setup.push(saveErrno('setup'), ['memcpy', pathTerminator, errno, 1]);

@@ -3,6 +3,8 @@ import { constants } from 'node:os';
 import type { LaunchStep } from '../../../lifecycle/outcome.js';
 import { toBytes } from '../../host/raw-bytes.js';
 import { cFunction, cVariadic, exitNow, lastErrno } from '../../libc.js';
+import { errorCode } from '../../system-error.js';
+import type { User } from '../../types.js';
 import { C } from '../../unix/abi.js';
 import { setInheritable } from '../../unix/descriptors.js';
 
@@ -13,6 +15,7 @@ export interface ExecOrder {
   readonly cwd: string | undefined;
   readonly inherited: readonly number[];
   readonly takesTerminal: boolean;
+  readonly user: User | undefined;
 }
 
 export interface ExecFailure {
@@ -37,10 +40,22 @@ const SIGSET_BYTES = 128;
 
 const cString = (text: string): Buffer => toBytes(`${text}\0`);
 
+function become({ uid, gid }: User): void {
+  if (process.geteuid?.() === 0) process.setgroups?.([]);
+  if (gid !== undefined) process.setgid?.(gid);
+  if (uid !== undefined) process.setuid?.(uid);
+}
+
 /** Returns only when it failed. */
-function execute({ path, argv, env, cwd, inherited, takesTerminal }: ExecOrder, announce: () => void): ExecFailure {
+function execute(order: ExecOrder, announce: () => void): ExecFailure {
+  const { path, argv, env, cwd, inherited, takesTerminal, user } = order;
   if (cwd !== undefined && chdir(cString(cwd)) < 0) return { step: 'directory', errno: lastErrno() };
   if (takesTerminal && ioctl(0, C.TIOCSCTTY, 0) < 0) return { step: 'setup', errno: lastErrno() };
+  try {
+    if (user) become(user);
+  } catch (error) {
+    return { step: 'setup', errno: errorCode(error) ?? 'EPERM' };
+  }
   announce();
   // Node has marked its first descriptors close-on-exec, and ignores these two signals.
   for (const fd of inherited) setInheritable(fd, true);

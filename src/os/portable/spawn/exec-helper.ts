@@ -45,7 +45,7 @@ export function needsExecHelper({ path, argv, env, cwd, session }: SpawnRequest)
 
 /** Like `spawnThroughNode`, but it blocks for as long as Node takes to start. */
 export function spawnThroughExecHelper(request: SpawnRequest): number {
-  const { path, argv, env, cwd, descriptors, passedDescriptors = [], session } = request;
+  const { path, argv, env, cwd, descriptors, passedDescriptors = [], session, user } = request;
   const script = entryScript('exec-helper');
   const open = new Set<number>();
   const release = (...fds: number[]): void => {
@@ -62,6 +62,8 @@ export function spawnThroughExecHelper(request: SpawnRequest): number {
       ...request,
       path: process.execPath,
       cwd: undefined,
+      // That user may be unable to read runhold's files.
+      user: undefined,
       argv: [process.execPath, script, String(orders.read), String(answers.write)],
       // The marker comes first in it, so that a guardian finds the helper too.
       env: [...markersIn(env), ...helperEnvironment()],
@@ -69,7 +71,7 @@ export function spawnThroughExecHelper(request: SpawnRequest): number {
     });
     release(orders.read, answers.write);
     const inherited = [...descriptors.keys(), ...passedDescriptors];
-    const order: ExecOrder = { path, argv, env, cwd, inherited, takesTerminal: session === 'terminal' };
+    const order: ExecOrder = { path, argv, env, cwd, inherited, user, takesTerminal: session === 'terminal' };
     unless(['EPIPE'], () => writeFileSync(orders.write, JSON.stringify(order)));
     release(orders.write);
     // The exec closes the pipe. Before it the helper sends one newline, and after a failure what went wrong.

@@ -14,8 +14,9 @@ interface NodeChild extends ChildProcess {
 
 const SHORTAGES = ['EMFILE', 'ENFILE', 'EAGAIN', 'ENOMEM'];
 
-function launchError(errno: string): LaunchError {
-  return new LaunchError(SHORTAGES.includes(errno) ? 'setup' : 'program', errno);
+function launchError(errno: string, { user }: SpawnRequest): LaunchError {
+  const isSetup = SHORTAGES.includes(errno) || (user !== undefined && errno === 'EPERM');
+  return new LaunchError(isSetup ? 'setup' : 'program', errno);
 }
 
 /**
@@ -60,6 +61,7 @@ export function spawnThroughNode(request: SpawnRequest): number {
         args: [...argv],
         envPairs: [...env],
         cwd,
+        ...request.user,
         detached: session !== 'host',
         stdio: Array.from(stdio, (fd) => fd ?? 'ignore'),
       }),
@@ -67,7 +69,7 @@ export function spawnThroughNode(request: SpawnRequest): number {
   } catch (error) {
     if (failure === 0) throw error;
   }
-  if (failure !== 0) throw launchError(errnoName(-failure));
+  if (failure !== 0) throw launchError(errnoName(-failure), request);
   handle.close();
   return child.pid as number;
 }

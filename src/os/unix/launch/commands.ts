@@ -5,9 +5,9 @@ import { fromBytes, toPath } from '../../host/raw-bytes.js';
 import { shellWords } from '../../shell-words.js';
 import { errorCode, LaunchError } from '../../system-error.js';
 import type { CommandRequest, CommandRules, Executable, LaunchProblem } from '../../types.js';
+import { DEFAULT_PATH } from '../../types.js';
 import { SHELL } from './scripts.js';
 
-const DEFAULT_PATH = '/usr/local/bin:/usr/bin:/bin';
 /** As much of a script's first line as Linux reads. */
 const HEADER_BYTES = 256;
 const BYTE_ORDER_MARK = '\xef\xbb\xbf';

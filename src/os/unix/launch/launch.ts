@@ -36,14 +36,14 @@ export function launchWith(
   listener: ChildListener,
   beforeCollect?: () => void,
 ): Child {
-  const { path, argv, env, cwd, passedDescriptors, terminal } = spec;
+  const { path, argv, env, cwd, passedDescriptors, terminal, user } = spec;
   const session = terminal === 'none' ? 'new' : terminal === 'host' ? 'host' : 'terminal';
   const streams = new Streams(spawner, spec, listener);
   let child: OwnChild;
   let identity: ProcessIdentity | null;
   try {
     child = spawner.start(
-      { path, argv, env, cwd, passedDescriptors, session, descriptors: streams.descriptors },
+      { path, argv, env, cwd, passedDescriptors, session, user, descriptors: streams.descriptors },
       { beforeCollect, exit: (status) => listener.exit(status), fault: (error) => listener.fault(error) },
     );
     identity = confirmExecution(spawner, child);

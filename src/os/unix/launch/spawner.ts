@@ -1,4 +1,4 @@
-import type { ChildListener, InputPipe, OutputPipe, ProcessIdentity, StreamName } from '../../types.js';
+import type { ChildListener, InputPipe, OutputPipe, ProcessIdentity, StreamName, User } from '../../types.js';
 import type { ExitHooks, OwnChild } from './children.js';
 
 export interface SpawnRequest {
@@ -12,6 +12,7 @@ export interface SpawnRequest {
   readonly passedDescriptors?: readonly number[];
   /** `terminal` is a new session whose controlling terminal is descriptor 0. */
   readonly session: 'host' | 'new' | 'terminal';
+  readonly user?: User;
 }
 
 export interface ChildIdentity extends ProcessIdentity {

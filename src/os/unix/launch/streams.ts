@@ -1,6 +1,7 @@
-import { fstatSync } from 'node:fs';
+import { fchownSync, fstatSync } from 'node:fs';
+import { unless } from '../../system-error.js';
 import type { Child, ChildListener, InputPipe, LaunchSpec, OutputPipe, StreamName, TerminalSize } from '../../types.js';
-import { nullDevice, openPipe, setBlocking } from '../descriptors.js';
+import { ensureBlocking, nullDevice, openPipe, setBlocking } from '../descriptors.js';
 import { close, duplicate } from '../tracked.js';
 import { openTerminal, resizeTerminal } from './pty.js';
 import { DRAIN_ARGV, helperEnvironment, SHELL } from './scripts.js';
@@ -8,6 +9,14 @@ import type { Spawner } from './spawner.js';
 
 /** Ctrl-D, which is all that a terminal has for end of file. */
 const END_OF_FILE_KEY = Uint8Array.of(4);
+
+/** What the command gets for a stream that the host neither reads nor writes. `own` is the stream's number. */
+function descriptorFor(mode: LaunchSpec['stdin' | 'stdout'], own: number): number {
+  if (typeof mode !== 'number') return mode === 'inherit' ? own : nullDevice();
+  // Node makes a pipe non-blocking when it first uses it, and most programs fail on EAGAIN. child_process does the same.
+  ensureBlocking(mode);
+  return mode;
+}
 
 /** Both ends of a command's standard streams. */
 export class Streams {
@@ -28,6 +37,10 @@ export class Streams {
     this.#listener = listener;
     try {
       this.descriptors = typeof spec.terminal === 'object' ? this.#openTerminal(spec.terminal) : this.#openPipes(spec);
+      // Opening /dev/stdout is checked against the pipe's owner. A host that may not give it away fails at the launch.
+      const uid = spec.user?.uid;
+      if (uid !== undefined)
+        for (const fd of this.#commandEnds) unless(['EPERM', 'EINVAL'], () => fchownSync(fd, uid, -1));
     } catch (error) {
       this.closeCommandEnds();
       this.close();
@@ -66,9 +79,10 @@ export class Streams {
   }
 
   #openPipes({ stdin, stdout, stderr }: LaunchSpec): number[] {
-    const input = stdin === 'pipe' ? this.#openInput() : stdin === 'inherit' ? 0 : nullDevice();
-    const output = stdout === 'pipe' ? this.#openOutput('stdout') : 1;
-    return [input, output, stderr === 'pipe' ? this.#openOutput('stderr') : stderr === 'merge' ? output : 2];
+    const input = stdin === 'pipe' ? this.#openInput() : descriptorFor(stdin, 0);
+    const output = stdout === 'pipe' ? this.#openOutput('stdout') : descriptorFor(stdout, 1);
+    if (stderr === 'merge') return [input, output, output];
+    return [input, output, stderr === 'pipe' ? this.#openOutput('stderr') : descriptorFor(stderr, 2)];
   }
 
   #openTerminal(size: TerminalSize): number[] {

@@ -43,9 +43,10 @@ export class Streams {
   }
 
   #openPipes({ stdin, stdout, stderr }: LaunchSpec): (Handle | null)[] {
-    const handles = [stdin, stdout, stderr].map((mode, fd) =>
-      mode === 'inherit' && handleOf(fd) > 0 ? handleOf(fd) : null,
-    );
+    const handles = [stdin, stdout, stderr].map((mode, own) => {
+      const fd = mode === 'inherit' ? own : mode;
+      return typeof fd === 'number' && handleOf(fd) > 0 ? handleOf(fd) : null;
+    });
     if (stdin === 'pipe') [this.stdin, handles[0]] = this.#open('reads', pipeWriter);
     if (stdout === 'pipe') [this.stdout, handles[1]] = this.#openOutput('stdout');
     if (stderr === 'pipe') [this.stderr, handles[2]] = this.#openOutput('stderr');
