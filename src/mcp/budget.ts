@@ -1,4 +1,5 @@
-// A result is measured as the JSON that carries it.
+// The size of a result. Its text and its structured content each have the whole budget, since a model reads one.
+import type { CallToolResult } from '@modelcontextprotocol/server';
 import { cutText } from '../api/internal/logs.js';
 
 export const RESULT_BYTES = 16_000;
@@ -20,20 +21,23 @@ export function fitting<Item>(items: readonly Item[], room: number): Item[] {
 
 export const LEAST_ROOM = 256;
 /** The room that a result keeps for its summary and its fields other than output. */
-const FRAME_BYTES = 700;
-const SAFETY = 0.95;
+const FRAME_BYTES = 400;
+const SAFETY = 0.98;
 
-/**
- * Builds a result within `limit`. `room` is for its bulk, which is carried twice, as text and as structured content,
- * and which grows by an amount that only the escaped form shows.
- */
-export async function within<Result>(
+const sizeOfLargerCopy = ({ content, structuredContent = {} }: CallToolResult): number =>
+  Math.max(
+    sizeOf(structuredContent),
+    content.reduce((sum, block) => sum + (block.type === 'text' ? Buffer.byteLength(block.text) : 0), 0),
+  );
+
+/** Builds a result within `limit`. `room` is for its bulk, which grows by an amount that only the escaped form shows. */
+export async function within(
   limit: number,
-  build: (room: number) => Result | Promise<Result>,
-): Promise<Result> {
-  for (let room = Math.max(LEAST_ROOM, Math.floor(limit / 2 - FRAME_BYTES)); ; ) {
+  build: (room: number) => CallToolResult | Promise<CallToolResult>,
+): Promise<CallToolResult> {
+  for (let room = Math.max(LEAST_ROOM, limit - FRAME_BYTES); ; ) {
     const result = await build(room);
-    const size = sizeOf(result);
+    const size = sizeOfLargerCopy(result);
     if (size <= limit || room === LEAST_ROOM) return result;
     room = Math.max(LEAST_ROOM, Math.floor(room * (limit / size) * SAFETY));
   }

@@ -1,7 +1,7 @@
 // A run's status in the words and fields of a result.
 
 import { cleanText, describeLongLines } from '../api/internal/logs.js';
-import { idOf } from '../api/internal/status.js';
+import { hasEnded, idOf, mintedSecond } from '../api/internal/status.js';
 import { commandLine, describeRun, treeLines } from '../api/internal/wording.js';
 import type { RunStatus, RunSummary } from '../api/recorded.js';
 import type { Resource } from '../api/suites.js';
@@ -11,6 +11,7 @@ import type { Workspace } from './workspace.js';
 const COMMAND_CHARACTERS = 160;
 const MESSAGE_CHARACTERS = 300;
 const LIST_BYTES = 900;
+const SHORT_ID_CHARACTERS = 8;
 
 export const oneLine = (text: string, length = MESSAGE_CHARACTERS): string =>
   cut(cleanText(text).replace(/\s+/g, ' ').trim(), length);
@@ -20,8 +21,20 @@ export function briefCommand(run: RunSummary, length = COMMAND_CHARACTERS): stri
   return oneLine(run.command?.length === 1 ? String(run.command[0]) : commandLine(run), length);
 }
 
-const labelOf = ({ runId: id, name, service }: RunSummary): string =>
-  name && !service ? `${id} (${name})` : idOf({ id, service: service?.name });
+/** The end of a minted id, which every tool takes for the whole. A service keeps its name. */
+export function shortId(id: string): string {
+  const [run = '', ...service] = id.split('/');
+  return [mintedSecond(run) ? run.slice(-SHORT_ID_CHARACTERS) : run, ...service].join('/');
+}
+
+const shortIdOf = ({ runId: id, service }: RunSummary): string => shortId(idOf({ id, service: service?.name }));
+
+/** What a hint calls a run. A name passes on when its run ends, and one from the CLI may be another project's. */
+export const handleOf = (run: RunSummary): string =>
+  run.name && run.tenancy && !run.service && !hasEnded(run) ? run.name : shortIdOf(run);
+
+const labelOf = (run: RunSummary): string =>
+  run.name && !run.service ? `${shortIdOf(run)} (${run.name})` : shortIdOf(run);
 
 export function rowOf(run: RunSummary): string {
   const result = run.exitCode === null ? '' : ` ${run.verdict ?? 'no verdict'}, exit code ${run.exitCode}`;
@@ -64,11 +77,14 @@ function treeSentences({ tree, outcome, finishedAt, teardown, limits }: RunStatu
   ];
 }
 
+/** A verdict and an exit code that only repeat how the command exited. */
+const REPEATED_EXIT = /^(exited with code (\d+)) \((?:PASS|FAIL), exit code \2\)/;
+
 /** How a run stands, with whatever its caller would not guess. */
 export function headline(run: RunStatus): string {
   const errors = (run.report?.errors ?? []).map(({ message }) => oneLine(message));
   return [
-    `Run ${labelOf(run)} ${oneLine(describeRun(run), 2 * MESSAGE_CHARACTERS)}.`,
+    `Run ${labelOf(run)} ${oneLine(describeRun(run).replace(REPEATED_EXIT, '$1'), 2 * MESSAGE_CHARACTERS)}.`,
     ...suiteSentences(run),
     ...treeSentences(run),
     run.monitor?.longLines ? `${describeLongLines(run.monitor.longLines)}.` : '',

@@ -4,17 +4,21 @@ import * as z from 'zod/v4';
 import { RUN_STATES } from '../api/internal/status.js';
 import { OUTCOMES, VERDICTS } from '../lifecycle/outcome.js';
 import { CONDITIONS } from '../options/readiness.js';
-import { between, fieldsOf } from './options.js';
+import { RESULT_BYTES } from './budget.js';
+import { count, fieldsOf } from './options.js';
 
-/** Clients give up on a call at 60 s. */
-export const MAX_WAIT_SECONDS = 55;
+/** In a description, it stands for the server's `--max-wait` in seconds. */
+export const MAX_WAIT = '{max-wait}';
 
-export const waitSeconds = (byDefault: number): z.ZodDefault<z.ZodNumber> =>
-  between(0, MAX_WAIT_SECONDS).default(byDefault);
+/** A wait that is too long is cut to `--max-wait`, and not refused. */
+export const waitSeconds = (description: string): z.ZodOptional<z.ZodNumber> =>
+  z.number({ error: 'give a number of seconds, 0 or more' }).min(0).optional().describe(description);
 
-export const runId = z.string().describe('Id or name');
-export const cursor = z.string().optional().describe('An earlier nextCursor');
+export const runId = z.string();
+export const cursor = z.string().optional();
 export const lifetime = z.enum(['host', 'detached']).optional();
+export const maxBytes = count(1000, 1_000_000).optional().describe(`Of the result. Default ${RESULT_BYTES}`);
+export const separateStreams = z.boolean().optional();
 
 export const readyInput = (tool: 'run' | 'wait') =>
   z
@@ -23,13 +27,13 @@ export const readyInput = (tool: 'run' | 'wait') =>
     .optional();
 
 export const commandInput = {
-  command: z.string().min(1).optional().describe('Shell text for sh, not bash (cmd on Windows)'),
-  argv: z.array(z.string()).min(1).optional().describe('Instead of command: no shell'),
+  command: z.string().min(1).optional(),
+  argv: z.array(z.string()).min(1).optional(),
 };
 
 export const runOutput = {
   runId: z.string(),
-  kind: z.string(),
+  kind: z.string().optional(),
   name: z.string().optional(),
   state: z.enum(RUN_STATES),
   outcome: z.enum(OUTCOMES).nullish(),
@@ -41,7 +45,7 @@ export const runOutput = {
 
 export const textOutput = {
   output: z.string(),
-  nextCursor: z.string(),
+  nextCursor: z.string().optional(),
   leftOut: z.object({ bytes: z.number(), cursor: z.string() }).optional().describe('read_output reads it from cursor'),
   lostBytes: z.number().optional().describe("Dropped under the log's cap"),
 };

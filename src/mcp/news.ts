@@ -14,7 +14,7 @@ import {
 import { hasEnded, type Observed, type RunRef, readStatus, summarize } from '../api/internal/status.js';
 import type { RunStatus } from '../api/recorded.js';
 import { cut, fitting, sizeOf } from './budget.js';
-import { briefStatus, headline } from './describe.js';
+import { briefStatus, handleOf, headline, shortId } from './describe.js';
 import { callOf, outputSince, type RunAnswer, sentences } from './run-answer.js';
 import type { Workspace } from './workspace.js';
 
@@ -29,7 +29,7 @@ const OBSERVATIONS_READ = 50;
 
 /** A monitor's log has every line of its command, and nothing at all when it watches another run. */
 export const callForObservations = (run: RunRef): string =>
-  callOf('wait', { runIds: [run.id], cursor: observationCursor(run, 0), waitSeconds: 0 });
+  callOf('wait', { runIds: [shortId(run.id)], cursor: observationCursor(run, 0), waitSeconds: 0 });
 
 function textOf(observation: StoredObservation, room: number): string {
   const { lines, leftOut, leftOutCursor, cursor } = observation;
@@ -50,12 +50,13 @@ function observedSince(run: RunRef, status: RunStatus, after: number, room: numb
   const more = texts.length < found.length || found.length === OBSERVATIONS_READ;
   const [output, nextCursor] = [texts.join(''), observationCursor(run, last)];
   const answer: RunAnswer = {
-    runId: run.id,
+    handle: handleOf(status),
     isOver: hasEnded(status) && !more,
     nextCursor,
     summary: sentences(headline(status), `New observations: ${texts.length}${more ? ', and more follow' : ''}.`),
     body: output,
     data: { ...briefStatus(status), output, nextCursor },
+    shows: [{ run, observed: last }],
   };
   return { told: { runId: run.id, ended: answer.isOver, observations: [after, last] }, render: () => answer };
 }
@@ -72,7 +73,7 @@ const RESULT_CHARACTERS = 1200;
 
 /** The call that reads an observation's lines from the log, those that it left out included. */
 const callToRead = ({ logRunId }: StoredObservation, cursor: string | null): string =>
-  callOf('read_output', { runId: logRunId, cursor });
+  callOf('read_output', { runId: logRunId && shortId(logRunId), cursor });
 
 function observationEnvelope(run: RunRef, observed: Observed, observation: StoredObservation): string {
   // Without this, its summary would offer a command line.

@@ -10,7 +10,7 @@ type Range = readonly [least: number, most: number];
 const YEAR_SECONDS = 365 * 24 * 60 * 60;
 const MAX_PORT = 65_535;
 
-export const between = (least: number, most: number): z.ZodNumber =>
+const between = (least: number, most: number): z.ZodNumber =>
   z
     .number({ error: `give a number from ${least} to ${most}` })
     .min(least)
@@ -25,6 +25,15 @@ export const count = (least: number, most: number): z.ZodNumber =>
 
 const text = ({ type: { format } }: Option): z.ZodType =>
   format ? z.string().regex(format.regex, format.remedy) : z.string();
+
+const PORT_REMEDY = `give a port from 1 to ${MAX_PORT}, a list of them, or "any"`;
+const port = count(1, MAX_PORT);
+const portFromText = (given: unknown): unknown =>
+  typeof given === 'string' && /^\d+$/.test(given) ? Number(given) : given;
+const portText = z
+  .string()
+  .transform(portFromText)
+  .pipe(z.union([port, z.literal('any')], { error: PORT_REMEDY }));
 
 function rangeOf({ field, type }: Option): Range {
   const [least, most] = field?.range ?? type.range ?? [0.001, YEAR_SECONDS];
@@ -50,10 +59,7 @@ const SCHEMAS: Record<Exclude<Kind, 'object'>, (option: Option) => z.ZodType> = 
     type.choices
       ? z.enum(type.choices)
       : z.union([z.string(), z.array(z.string()).min(1)], { error: 'give text, or a list of texts' }),
-  ports: () =>
-    z.union([count(1, MAX_PORT), z.literal('any'), z.array(count(1, MAX_PORT)).min(1)], {
-      error: `give a port from 1 to ${MAX_PORT}, a list of them, or "any"`,
-    }),
+  ports: () => z.union([port, portText, z.array(z.preprocess(portFromText, port)).min(1)], { error: PORT_REMEDY }),
   env: () => z.record(z.string(), z.string().nullable()),
   labels: () => z.record(z.string(), z.string()),
 };

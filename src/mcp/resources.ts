@@ -87,6 +87,7 @@ export function registerResources(server: McpServer, workspace: Workspace): void
         const run = workspace.find(String(variables.runId));
         return { contents: [{ uri, ...read(run, decodeURIComponent(String(variables.name))) }] };
       } catch (error) {
+        if (error instanceof URIError) throw new ResourceNotFoundError(uri, 'the URI has a bad percent escape');
         throw error instanceof Refusal ? new ResourceNotFoundError(uri, workspace.shorten(error.message)) : error;
       }
     });

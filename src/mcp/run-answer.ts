@@ -1,10 +1,11 @@
 // The answer that most tools give: how a run stands, and what it has printed.
 import type { ReadyResult } from '../api/foreground.js';
 import { excerptOf, type LogExcerpt } from '../api/internal/logs.js';
+import type { Search } from '../api/internal/shown.js';
 import { hasEnded, idOf, type RunRef } from '../api/internal/status.js';
 import type { RunStatus } from '../api/recorded.js';
 import { LEAST_ROOM } from './budget.js';
-import { briefStatus, headline, oneLine } from './describe.js';
+import { briefStatus, handleOf, headline, oneLine, shortId } from './describe.js';
 import type { Answer } from './tool.js';
 
 /** A call that a model can copy. */
@@ -15,14 +16,14 @@ export const sentences = (...parts: (string | false | undefined)[]): string => p
 export const lossSentence = (lostBytes: number): string | false =>
   lostBytes > 0 && `${lostBytes} bytes were dropped under the log's cap and cannot be read.`;
 
+/** `runId` is what the hint calls the run. */
 export function excerptAnswer(runId: string, excerpt: LogExcerpt, stream?: string, resource?: string): Answer {
-  const { text: output, nextCursor, leftOut, lostBytes } = excerpt;
+  const { text, nextCursor, leftOut, lostBytes } = excerpt;
   const reads = leftOut && callOf('read_output', { runId, resource, stream, cursor: leftOut.cursor });
+  // The summary has the cursor.
+  const output = leftOut ? text.replace(`: read them from cursor ${leftOut.cursor}]`, ']') : text;
   return {
-    summary: sentences(
-      !!leftOut && `${leftOut.bytes} bytes of output were left out: ${reads}.`,
-      lossSentence(lostBytes),
-    ),
+    summary: sentences(!!leftOut && `For what is left out: ${reads}, or give it grep.`, lossSentence(lostBytes)),
     body: output,
     data: { output, nextCursor, leftOut: leftOut ?? undefined, lostBytes: lostBytes || undefined },
   };
@@ -30,7 +31,8 @@ export function excerptAnswer(runId: string, excerpt: LogExcerpt, stream?: strin
 
 /** An answer about one run, which may be one of several. */
 export interface RunAnswer extends Answer {
-  readonly runId: string;
+  /** What a hint calls the run. */
+  readonly handle: string;
   readonly nextCursor: string;
   /** There is nothing more to wait for. */
   readonly isOver: boolean;
@@ -40,14 +42,15 @@ export interface RunAnswer extends Answer {
 export function outputSince(run: RunRef, status: RunStatus, room: number, cursor?: string): RunAnswer {
   const maxBytes = Math.max(LEAST_ROOM, Math.floor(room));
   const excerpt = excerptOf(run, { cursor, maxBytes }, status);
-  const { summary, body, data } = excerptAnswer(idOf(run), excerpt);
+  const { summary, body, data } = excerptAnswer(shortId(idOf(run)), excerpt);
   return {
-    runId: idOf(run),
+    handle: handleOf(status),
     nextCursor: excerpt.nextCursor,
     isOver: hasEnded(status),
     summary: sentences(headline(status), summary, body === '' && (cursor ? 'No new output.' : 'No output.')),
     body,
     data: { ...briefStatus(status), ...data },
+    shows: [{ run, to: excerpt.nextCursor }],
   };
 }
 
@@ -56,30 +59,40 @@ export function waitHint([first, ...others]: readonly [RunAnswer, ...RunAnswer[]
   const answers = [first, ...others];
   const nextCursor = answers.map((answer) => answer.nextCursor).join();
   const going = answers.filter(({ isOver }) => !isOver);
-  const next = { runIds: going.map(({ runId }) => runId), cursor: going.map((answer) => answer.nextCursor).join() };
+  const next = { runIds: going.map(({ handle }) => handle) };
   const rest = others.map(({ summary, data }) => ({ summary, ...data, nextCursor: undefined }));
   return {
     summary: sentences(first.summary, going.length > 0 && `For what follows: ${callOf('wait', next)}.`),
     body: [first.body, ...others.map(({ summary, body }) => `--- ${summary}\n${body}`)].filter(Boolean).join('\n'),
     data: { ...first.data, nextCursor, others: rest.length > 0 ? rest : undefined },
+    shows: answers.flatMap(({ shows = [] }) => shows),
   };
 }
 
 export const runAnswer = (run: RunRef, status: RunStatus, room: number, cursor?: string): Answer =>
   waitHint([outputSince(run, status, room, cursor)]);
 
-export function withReadiness(answer: Answer, readiness: ReadyResult | undefined): Answer {
+/** `searches` are those that the wait made for a pattern, by run. The same wait takes them up again if it timed out. */
+export function withReadiness(
+  answer: Answer,
+  readiness: ReadyResult | undefined,
+  searches?: ReadonlyMap<RunRef, Search>,
+): Answer {
   if (readiness === undefined) return answer;
-  const { state, port } = readiness;
+  const { state, port, hint } = readiness;
   const probes = readiness.probes.map(({ probe, ready, saw }) => ({ probe: oneLine(probe), ready, saw: oneLine(saw) }));
   const told = probes.filter(({ ready }) => ready === (state === 'ready')).map(({ probe, saw }) => `${probe}: ${saw}`);
   const word = { ready: 'Ready', ended: 'Ended before it was ready' }[state as string] ?? 'Not ready yet';
-  const { hint } = readiness;
-  // A newer cursor may be past the line that is awaited.
-  const again = state === 'timeout' && 'To go on waiting for that, give wait the same ready and no newer cursor.';
+  const isLate = state === 'timeout';
   return {
     ...answer,
-    summary: sentences(`${word} (${told.join('; ')}).`, hint !== undefined && `Hint: ${hint}.`, again, answer.summary),
+    summary: sentences(
+      `${word} (${told.join('; ')}).`,
+      hint !== undefined && `Hint: ${hint}.`,
+      answer.summary,
+      isLate && 'Give it ready to go on waiting for that.',
+    ),
     data: { ...answer.data, ready: { state, probes, port, line: readiness.line && oneLine(readiness.line), hint } },
+    shows: answer.shows?.map((each) => ({ ...each, unfinished: isLate ? searches?.get(each.run) : undefined })),
   };
 }

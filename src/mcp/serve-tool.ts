@@ -3,10 +3,12 @@ import type { CallToolResult, McpServer, ServerContext } from '@modelcontextprot
 import { declaresTasksExtension, type TasksExtension } from '@modelcontextprotocol/server/ext/tasks';
 import * as z from 'zod/v4';
 import type { Delivery } from '../api/internal/news.js';
+import type { Showing } from '../api/internal/shown.js';
 import { now, settlesBy } from '../base/clock.js';
-import { codeOf, messageOf, quote, Refusal, RunholdError } from '../base/errors.js';
+import { codeOf, messageOf, RunholdError } from '../base/errors.js';
 import { RESULT_BYTES, within } from './budget.js';
-import { MAX_WAIT_SECONDS } from './fields.js';
+import type { ResultForm } from './clients.js';
+import { argumentReader, publishedInput } from './input-schema.js';
 import { toErrorResult, toResult, withNotifications } from './result.js';
 import type { Call, Reply, ServerParts, Tool } from './tool.js';
 import type { Transport } from './transport.js';
@@ -15,13 +17,14 @@ export interface Connection {
   readonly parts: ServerParts;
   readonly transport: Transport;
   readonly tasks: TasksExtension;
+  readonly form: ResultForm;
 }
 
-const LIMIT_MS = MAX_WAIT_SECONDS * 1000;
+/** A call has this long even under a shorter `--max-wait`, since a start or a stop cannot be hurried. */
+const LEAST_LIMIT_SECONDS = 55;
 /** The time that a call keeps back from its longest wait, to read the run and answer. */
 const ANSWER_MS = 1000;
 const PROGRESS_MS = 1000;
-const SHOWN_PROBLEMS = 10;
 
 const COMMON_OUTPUT = {
   summary: z.string(),
@@ -47,22 +50,15 @@ interface Request {
   doing: string;
 }
 
-function parseArguments(schema: z.ZodObject, given: unknown): Record<string, unknown> {
-  const { data, error } = schema.safeParse(given);
-  if (error === undefined) return data;
-  const problems = error.issues
-    .slice(0, SHOWN_PROBLEMS)
-    .map(({ path, message }) => (path.length > 0 ? `${path.join('.')}: ${message}` : message));
-  throw new Refusal(problems.join('\n'));
-}
-
 async function replyOf(request: Request, parts: ServerParts, context: ServerContext): Promise<Reply> {
   const began = now();
+  const limitSeconds = Math.max(LEAST_LIMIT_SECONDS, parts.maxWaitSeconds);
+  const longestMs = Math.min(parts.maxWaitSeconds * 1000, limitSeconds * 1000 - ANSWER_MS);
   const cleanUps: (() => void)[] = [];
   const call: Call = {
     ...parts,
     signal: context.mcpReq.signal,
-    msLeftOf: (seconds) => Math.max(0, began + Math.min(seconds * 1000, LIMIT_MS - ANSWER_MS) - now()),
+    msLeftOf: (seconds) => Math.max(0, began + Math.min(seconds * 1000, longestMs) - now()),
     waitsFor(run, action) {
       request.doing = `waiting for run ${run.id} to ${action}`;
       cleanUps.push(parts.inbox.attend(run));
@@ -70,9 +66,9 @@ async function replyOf(request: Request, parts: ServerParts, context: ServerCont
   };
   try {
     const reply = Promise.resolve(request.tool.handle(request.args(), call));
-    if (await settlesBy(began + LIMIT_MS, reply)) return await reply;
+    if (await settlesBy(began + limitSeconds * 1000, reply)) return await reply;
     throw new RunholdError(
-      `no answer within ${MAX_WAIT_SECONDS} s (${request.doing}): list_runs shows how things stand`,
+      `no answer within ${limitSeconds} s (${request.doing}), and nothing was stopped`,
       'timed_out',
     );
   } finally {
@@ -82,13 +78,14 @@ async function replyOf(request: Request, parts: ServerParts, context: ServerCont
 
 async function serve(
   request: Request,
-  { parts, transport, tasks }: Connection,
+  { parts, transport, tasks, form }: Connection,
   context: ServerContext,
 ): Promise<CallToolResult> {
   const { id, signal } = context.mcpReq;
   const stopProgress = reportProgress(context, () => request.doing);
   let delivery: Delivery | undefined;
   let result: CallToolResult;
+  let shows: readonly Showing[] = [];
   try {
     const reply = await replyOf(request, parts, context);
     if (reply.task && declaresTasksExtension(context)) {
@@ -96,18 +93,31 @@ async function serve(
     }
     delivery = parts.inbox.collect(reply.told);
     const { notifications } = delivery;
-    result = await within(reply.maxBytes ?? RESULT_BYTES, async (room) =>
-      withNotifications(toResult(await reply.render(room), parts.workspace), notifications),
-    );
+    result = await within(reply.maxBytes ?? RESULT_BYTES, async (room) => {
+      const answer = await reply.render(room);
+      shows = answer.shows ?? [];
+      return withNotifications(toResult(answer, parts.workspace, form), notifications);
+    });
   } catch (error) {
     delivery?.settle(false);
+    shows = [];
     delivery = parts.inbox.collect();
     result = withNotifications(toErrorResult(messageOf(error), codeOf(error), parts.workspace), delivery.notifications);
   } finally {
     stopProgress();
   }
+  const { settle: settleDelivery } = delivery;
+  function settle(wasSent: boolean): void {
+    settleDelivery(wasSent);
+    for (const showing of wasSent ? shows : []) {
+      try {
+        parts.shown.note(showing);
+      } catch {
+        // The run has been pruned since, and has nothing more to show.
+      }
+    }
+  }
   // The SDK sends no answer to a call that was cancelled.
-  const { settle } = delivery;
   if (signal.aborted) settle(false);
   // It also puts an error of its own in the place of a result that fails its schema.
   else transport.afterAnswer(id, (sent) => settle(sent !== undefined && sent.isError === result.isError));
@@ -116,16 +126,19 @@ async function serve(
 
 export function registerTool(server: McpServer, tool: Tool, connection: Connection): void {
   const { name, title, description, annotations } = tool;
-  const input = z.strictObject(tool.input, {
-    error: (issue) =>
-      issue.code === 'unrecognized_keys'
-        ? `${quote(issue.keys[0])} is not an argument: use ${Object.keys(tool.input).join(', ')}`
-        : undefined,
-  });
+  const read = argumentReader(tool.input);
+  const listed = Object.fromEntries(Object.entries(tool.input).filter(([field]) => !tool.unlisted?.includes(field)));
+  const publish = (): Record<string, unknown> => publishedInput(listed, connection.parts.maxWaitSeconds);
   // The SDK only publishes it. Its own refusal would have no bound on its size, and no notifications.
-  const inputSchema = { '~standard': { ...input['~standard'], validate: (value: unknown) => ({ value }) } };
-  const outputSchema = z.looseObject({ ...COMMON_OUTPUT, ...tool.output });
+  const inputSchema = {
+    '~standard': {
+      ...{ version: 1 as const, vendor: 'runhold', validate: (value: unknown) => ({ value }) },
+      jsonSchema: { input: publish, output: publish },
+    },
+  };
+  // A tool with an output schema must answer with structured content.
+  const outputSchema = connection.form === 'text' ? undefined : z.looseObject({ ...COMMON_OUTPUT, ...tool.output });
   server.registerTool(name, { title, description, annotations, inputSchema, outputSchema }, (given, context) =>
-    serve({ tool, args: () => parseArguments(input, given), doing: `${name} is under way` }, connection, context),
+    serve({ tool, args: () => read(given), doing: `${name} is under way` }, connection, context),
   );
 }

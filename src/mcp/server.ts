@@ -4,19 +4,20 @@ import { McpServer, ResourceNotFoundError } from '@modelcontextprotocol/server';
 import { TasksExtension } from '@modelcontextprotocol/server/ext/tasks';
 import { serveStdio } from '@modelcontextprotocol/server/stdio';
 import { Inbox } from '../api/internal/news.js';
+import { ShownOutput } from '../api/internal/shown.js';
 import { type HostSettings, Starter } from '../api/internal/starter.js';
 import { messageOf, Refusal, setSpelling } from '../base/errors.js';
 import { VERSION } from '../base/version.js';
 import { EXIT } from '../lifecycle/exit-code.js';
+import { clientNameIn, formFor, type ResultForm } from './clients.js';
 import { envelopesFor } from './news.js';
 import { SPELLING } from './options.js';
 import { registerResources } from './resources.js';
-import { registerTool } from './serve-tool.js';
+import { type Connection, registerTool } from './serve-tool.js';
 import { Subscriptions } from './subscriptions.js';
-import { RunTasks } from './tasks.js';
-import type { ServerParts } from './tool.js';
+import { RunTasks, refusalOfListen } from './tasks.js';
 import { HOST_WORDING } from './tools/starting.js';
-import { INSTRUCTIONS, TOOLS } from './tools.js';
+import { TOOL_SETS, type ToolSet } from './tools.js';
 import { Transport } from './transport.js';
 import { Workspace } from './workspace.js';
 
@@ -24,21 +25,25 @@ import { Workspace } from './workspace.js';
 export interface ServerSettings extends HostSettings {
   readonly workspace: string;
   readonly artifactsDir: string | undefined;
+  readonly tools: keyof typeof TOOL_SETS;
+  readonly results: ResultForm | 'auto';
+  readonly maxWaitMs: number;
 }
 
 function buildServer(
-  parts: ServerParts,
-  transport: Transport,
+  connection: Omit<Connection, 'tasks'>,
+  { tools, instructions }: ToolSet,
   subscriptions: Subscriptions,
   modern: boolean,
 ): McpServer {
-  const tasks = new TasksExtension(new RunTasks(parts));
+  const { parts, form } = connection;
+  const tasks = new TasksExtension(new RunTasks(parts, form));
   const capabilities = { tools: { listChanged: false }, resources: { subscribe: true, listChanged: true } };
   const server = new McpServer(
     { name: 'runhold', version: VERSION },
-    { instructions: INSTRUCTIONS, capabilities, extensions: modern ? [tasks] : [] },
+    { instructions, capabilities, extensions: modern ? [tasks] : [] },
   );
-  for (const tool of TOOLS) registerTool(server, tool, { parts, transport, tasks });
+  for (const tool of tools) registerTool(server, tool, { ...connection, tasks });
   registerResources(server, parts.workspace);
   server.server.setRequestHandler('resources/subscribe', ({ params: { uri } }) => {
     try {
@@ -59,10 +64,12 @@ function buildServer(
 /** Resolves with the exit code, once the server has closed and its runs are drained. */
 export async function serveMcp(settings: ServerSettings, say: (message: string) => void): Promise<number> {
   setSpelling(SPELLING);
-  const workspace = new Workspace(settings.workspace, settings.artifactsDir);
+  const toolSet = TOOL_SETS[settings.tools];
+  const workspace = new Workspace(settings.workspace, settings.artifactsDir, toolSet.unknownRunHint);
   const starter = new Starter(workspace, settings, HOST_WORDING);
   const { hosted } = starter;
-  const parts = { workspace, starter, inbox: new Inbox(hosted, envelopesFor(workspace), say) };
+  const inbox = new Inbox(hosted, envelopesFor(workspace), say);
+  const parts = { workspace, starter, inbox, shown: new ShownOutput(), maxWaitSeconds: settings.maxWaitMs / 1000 };
   const subscriptions = new Subscriptions(workspace);
   function takeOver(): void {
     try {
@@ -76,6 +83,8 @@ export async function serveMcp(settings: ServerSettings, say: (message: string) 
   // To learn the protocol, a client may start a server, ask it `server/discover` and close it. That one must not stop
   // the runs that it took over, and the next must look again, in case the first was still there when it started.
   let hasClient = false;
+  let clientName: string | undefined;
+  const form = (): ResultForm => (settings.results === 'auto' ? formFor(clientName) : settings.results);
   await new Promise<void>((resolve) => {
     const onClosing = (): void => {
       starter.close();
@@ -83,14 +92,18 @@ export async function serveMcp(settings: ServerSettings, say: (message: string) 
     };
     const transport = new Transport({
       onClosing,
+      refusalOf: refusalOfListen,
       onMessage(message) {
+        clientName ??= clientNameIn(message);
         subscriptions.overhear(message);
         if (hasClient || ('method' in message && message.method === 'server/discover')) return;
         hasClient = true;
         takeOver();
       },
     });
-    const connection = serveStdio(({ era }) => buildServer(parts, transport, subscriptions, era === 'modern'), {
+    const build = (modern: boolean): McpServer =>
+      buildServer({ parts, transport, form: form() }, toolSet, subscriptions, modern);
+    const connection = serveStdio(({ era }) => build(era === 'modern'), {
       transport,
       onerror: (error) => say(messageOf(error).replace(/\s+/g, ' ').slice(0, 300)),
     });

@@ -1,7 +1,8 @@
 // Change notifications. Nothing is watched until a client asks.
 
 import type { JSONRPCMessage, Server } from '@modelcontextprotocol/server';
-import { listSubject, runSubject, type Subject, watch } from '../api/internal/watch.js';
+import { listSubject, runSubject, type Subject, watch, whenFound } from '../api/internal/watch.js';
+import { codeOf } from '../base/errors.js';
 import { listed, parseUri } from './resources.js';
 import type { Workspace } from './workspace.js';
 
@@ -24,9 +25,24 @@ export class Subscriptions {
     const workspace = this.#workspace;
     if (uri === LIST) return listSubject(workspace, () => String(listed(workspace).map((each) => each.uri)));
     const { runId = uri, part } = parseUri(uri) ?? {};
-    const run = workspace.find(runId);
-    if (part === undefined || part === 'log') return runSubject(run, part ?? 'status');
-    return runSubject(run, uri.endsWith('events.live.jsonl') ? 'events' : 'verdict');
+    if (part === undefined || part === 'log') return runSubject(workspace.find(runId), part ?? 'status');
+    return runSubject(workspace.find(runId), uri.endsWith('events.live.jsonl') ? 'events' : 'verdict');
+  }
+
+  /** A client may subscribe before it starts a run under an id or a name of its own. The run's start is a change. */
+  #watch(uri: string): () => void {
+    const announce = (): void => this.#announce(uri);
+    try {
+      return watch(this.#subjectOf(uri), announce);
+    } catch (error) {
+      const { runId } = parseUri(uri) ?? {};
+      if (runId === undefined || codeOf(error) !== 'no_such_run') throw error;
+      let stop = whenFound(this.#workspace, runId, () => {
+        stop = this.#watch(uri);
+        announce();
+      });
+      return () => stop();
+    }
   }
 
   #announce(uri: string): void {
@@ -34,11 +50,11 @@ export class Subscriptions {
     sending?.catch(() => {});
   }
 
-  /** Throws for a run that is not found. */
+  /** Throws for a URI that no run can have. */
   add(uri: string, subscriber?: unknown): void {
     if (!this.#watches.has(uri)) {
       if (this.#watches.size >= MAX_WATCHES) throw new Error(`at most ${MAX_WATCHES} resources can be subscribed to`);
-      this.#watches.set(uri, { subscribers: new Set(), stop: watch(this.#subjectOf(uri), () => this.#announce(uri)) });
+      this.#watches.set(uri, { subscribers: new Set(), stop: this.#watch(uri) });
     }
     this.#watches.get(uri)?.subscribers.add(subscriber);
   }

@@ -1,6 +1,7 @@
 import type { ToolAnnotations } from '@modelcontextprotocol/server';
 import type * as z from 'zod/v4';
 import type { Inbox, Told } from '../api/internal/news.js';
+import type { Showing, ShownOutput } from '../api/internal/shown.js';
 import type { Starter } from '../api/internal/starter.js';
 import type { RunRef } from '../api/internal/status.js';
 import type { Workspace } from './workspace.js';
@@ -10,19 +11,21 @@ export interface ServerParts {
   readonly workspace: Workspace;
   readonly starter: Starter;
   readonly inbox: Inbox;
+  readonly shown: ShownOutput;
+  readonly maxWaitSeconds: number;
 }
 
 /** One call of a tool. */
 export interface Call extends ServerParts {
   /** Aborts when the client cancels the call, and when the server closes. */
   readonly signal: AbortSignal;
-  /** What is left of this many seconds, counted from the call's arrival. */
+  /** What is left of this many seconds, or of `--max-wait`, counted from the call's arrival. */
   msLeftOf(seconds: number): number;
   /** The call waits for the run to do this. Its progress says so, and no other call's result tells of the run. */
   waitsFor(run: RunRef, action: string): void;
 }
 
-/** Some clients show a model only the text and others only the structured content, so each has everything. */
+/** Some clients show a model only the text and others only the structured content, so each is enough to go on with. */
 export interface Answer {
   /** A sentence or two: what happened, and the call that comes next. */
   readonly summary: string;
@@ -31,6 +34,10 @@ export interface Answer {
   /** What follows the summary in the text. */
   readonly body?: string;
   readonly data: object;
+  /** Takes the place of these fields when a result is only structured content, of which a model pays for every field. */
+  readonly terse?: object;
+  /** The next `wait` or `send_input` goes on from there. */
+  readonly shows?: readonly Showing[];
 }
 
 export interface Reply {
@@ -49,6 +56,8 @@ export interface Tool<Input extends z.ZodRawShape = z.ZodRawShape> {
   readonly title: string;
   readonly description: string;
   readonly input: Input;
+  /** Fields of `input` that are left out of its published schema. */
+  readonly unlisted?: readonly string[];
   readonly output: z.ZodRawShape;
   readonly annotations: ToolAnnotations;
   handle(args: z.output<z.ZodObject<Input>>, call: Call): Reply | Promise<Reply>;

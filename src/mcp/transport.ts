@@ -1,8 +1,10 @@
-import type { JSONRPCMessage, RequestId } from '@modelcontextprotocol/server';
+import type { JSONRPCMessage, ProtocolError, RequestId } from '@modelcontextprotocol/server';
 import { StdioServerTransport } from '@modelcontextprotocol/server/stdio';
 
 export interface TransportListener {
-  /** Sees each message before the SDK does. */
+  /** The error for a request that the SDK would wrongly accept. Such a request goes no further. */
+  refusalOf(message: JSONRPCMessage): ProtocolError | undefined;
+  /** Sees each other message before the SDK does. */
   onMessage(message: JSONRPCMessage): void;
   /** Called before the SDK aborts the requests in flight, which must not be taken for the client's cancelling them. */
   onClosing(): void;
@@ -25,6 +27,12 @@ export class Transport extends StdioServerTransport {
   override start(): Promise<void> {
     const deliver = this.onmessage;
     this.onmessage = (message) => {
+      const refusal = this.#listener.refusalOf(message);
+      if (refusal && 'id' in message) {
+        const error = { code: refusal.code, message: refusal.message, data: refusal.data };
+        this.send({ jsonrpc: '2.0', id: message.id, error }).catch(() => {});
+        return;
+      }
       this.#listener.onMessage(message);
       deliver?.(message);
     };

@@ -11,7 +11,6 @@ import type { RunRef } from '../store/root/layout.js';
 import { mustObserve } from '../store/run/status.js';
 import { logReaderOf } from '../store/streams/logs.js';
 import { lastObservation } from '../store/streams/observations.js';
-import type { Inbox } from './inbox.js';
 
 export interface NewsTarget {
   readonly run: RunRef;
@@ -49,7 +48,11 @@ function fitsLog(run: RunRef, cursor: string): boolean {
 }
 
 /** A cursor of several runs is theirs joined by commas. Each says whose it is, so runs may be dropped or reordered. */
-export function targetsOf(runs: readonly RunRef[], cursor: string | undefined, inbox: Inbox): NewsTarget[] {
+export function targetsOf(
+  runs: readonly RunRef[],
+  cursor: string | undefined,
+  observedOf: (run: RunRef) => number,
+): NewsTarget[] {
   const parts = cursor?.split(',', 100) ?? [];
   let anyFits = false;
   const targets = runs.map((run): NewsTarget => {
@@ -58,7 +61,7 @@ export function targetsOf(runs: readonly RunRef[], cursor: string | undefined, i
     const own = parts.find(isMonitor ? isOwn : (part) => fitsLog(run, part));
     anyFits ||= own !== undefined;
     if (!isMonitor) return { run, cursor: own };
-    return { run, observed: own === undefined ? inbox.observed(run) : Number(own.split('.')[1]) };
+    return { run, observed: own === undefined ? observedOf(run) : Number(own.split('.')[1]) };
   });
   if (cursor !== undefined && !anyFits) refuse('cursor', cursor, 'give a nextCursor that came with one of these runs');
   return targets;

@@ -95,7 +95,7 @@ export const CANCEL = {
     type: is.boolean,
     default: false,
     help: 'wait, and kill a supervisor that is not done 4 s after its finalization budget',
-    tools: { cancel_run: 'Also end a supervisor that does not respond' },
+    tools: { cancel_run: 'Also end a stuck supervisor' },
   },
   /** Gives up waiting. Default: none. */
   timeout: { type: is.duration },
@@ -115,7 +115,7 @@ export const LOGS = {
   cursor: {
     type: is.cursor,
     help: 'only what follows the nextCursor of an earlier --json',
-    tools: { read_output: 'Reads on from here, with no gap' },
+    tools: { read_output: 'Read on from here' },
   },
   /** Default: both, in arrival order. */
   stream: { type: is.choice(['stdout', 'stderr']), help: 'only that stream', tools: { read_output: '' } },
@@ -221,7 +221,7 @@ export const KEYSTROKES = {
     type: is.boolean,
     default: false,
     help: 'end with the Enter key',
-    tools: { send_input: 'Press Enter after text' },
+    tools: { send_input: '' },
   },
   /** Named keys, such as `ctrl-c` or `up`. Only `enter`, `tab` and `space` mean something without a terminal. */
   key: {
@@ -249,7 +249,7 @@ export const SEND = {
     type: is.boolean,
     default: false,
     help: "scrub the text from the run's output from now on",
-    tools: { send_input: 'Scrub text from the output' },
+    tools: { send_input: 'Redact text in output' },
   },
   /** Gives up when the command has not taken the input by then. Default: 30 s. */
   timeout: { type: is.duration, default: '30s', help: 'exit 6 if the command reads nothing for this long' },

@@ -16,7 +16,8 @@ const durationOrInfinity: typeof is.duration = {
     value === Number.POSITIVE_INFINITY ? value : is.duration.parse(name, value, bareUnit),
 };
 
-const inEachWait = (description: string) => ({ run: description, wait: description });
+/** A model reads the description once, in `run`. */
+const inEachWait = (description: string) => ({ run: description, wait: '' });
 
 /** All that are given must hold. Each probe checks its own value, in ready/. */
 export const CONDITIONS = {
@@ -25,7 +26,7 @@ export const CONDITIONS = {
     type: ports,
     default: [],
     help: 'the run listens on it: a number, any, or a --free-port variable',
-    tools: inEachWait('The run listens on it'),
+    tools: inEachWait('The run listens on it; or "any"'),
     file: { ready: "A number, the name of one of the service's ports, or any; or a list of them." },
   },
   /** Answers a GET with 2xx or 3xx. */
@@ -41,13 +42,14 @@ export const CONDITIONS = {
     type: is.count(200, 599),
     flag: '<code>',
     help: 'the HTTP status that the URL must answer instead',
+    tools: inEachWait('Or this'),
     file: { ready: 'The HTTP status that each url must answer, in place of 2xx or 3xx.' },
   },
   /** Matches a line of either stream. */
   output: {
     type: is.pattern,
     help: 'a line of output matches',
-    tools: inEachWait('A line matches this regex'),
+    tools: inEachWait('Regex for a line'),
     file: { ready: 'A regular expression that a line of its output matches.' },
   },
   /** Exits with 0. Text runs in a shell, and a list is literal. */

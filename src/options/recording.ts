@@ -61,7 +61,8 @@ const sizeOrUnlimited: typeof is.size = {
       : is.size.parse(option, value),
 };
 
-const inEachStart = (description: string) => ({ run: description, monitor: description, run_suite: description });
+/** A model reads the description once, in `run`. */
+const inEachStart = (description: string) => ({ run: description, monitor: '', run_suite: '' });
 
 export const ROOT = {
   /** The directory of recorded runs. Default: `RUNHOLD_ARTIFACTS_DIR`, else `runhold/runs` in the user's data directory. */
@@ -91,20 +92,20 @@ export const RECORD = {
   runId: {
     type: runId,
     help: '8 to 64 of a-z, 0-9, _ and - (default: a minted id)',
-    tools: inEachStart('Makes a retry safe: the same request returns the original run'),
+    tools: inEachStart('Makes a retry safe. 8-64 of a-z0-9_-'),
   },
   /** Unique among the project's live runs. It stands for the id of the newest run that had it. */
   name: {
     type: name,
     help: "unique among this project's live runs; every verb takes it in place of the id",
-    tools: { run: 'Unique among live runs; works as runId in other tools', monitor: '' },
+    tools: { run: 'Works as runId', monitor: '' },
   },
   /** For a detached start: takes the live run of that name, if its command is the same, in place of a refusal. */
   reuse: {
     type: is.boolean,
     default: false,
     help: 'with --name and --detach: take the live run of that name, if its command is the same',
-    tools: { run: 'If the same command is live under this name, return that run' },
+    tools: { run: 'Take the live run of this name, if the same' },
   },
   /** For `list` and `notifications` to select by. */
   labels: {

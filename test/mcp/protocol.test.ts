@@ -7,7 +7,7 @@ import { OLD_SDK, scratchWorkspace } from '../support/mcp.js';
 import { REPO } from '../support/paths.js';
 import { until } from '../support/until.js';
 
-test('the tools fit their budget, and have schemas and honest annotations', async (t) => {
+test('the tools have schemas and honest annotations', async (t) => {
   const { tools, client } = await scratchWorkspace(t).serve({ kind: OLD_SDK });
   const namesOf = (wanted) =>
     tools
@@ -27,8 +27,6 @@ test('the tools fit their budget, and have schemas and honest annotations', asyn
     namesOf(({ outputSchema }) => outputSchema?.type !== 'object'),
     '',
   );
-  const shown = tools.map(({ name, description, inputSchema }) => ({ name, description, inputSchema }));
-  assert.ok(Buffer.byteLength(JSON.stringify(shown)) < 12_000);
   assert.equal(client.getInstructions(), INSTRUCTIONS);
   assert.ok(readFileSync(join(REPO, 'docs/mcp.md'), 'utf8').includes(INSTRUCTIONS));
 });

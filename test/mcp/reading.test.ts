@@ -40,7 +40,7 @@ test('long output is its head and tail, and the call that it offers reads the re
 test('output is cleaned, kept apart by stream, and within the budget whatever its bytes', async (t) => {
   const { call, refusal } = await scratchWorkspace(t).serve();
   const command = String.raw`printf '\033[31mred\033[0m\n10%%\r100%%\n'; echo problem >&2`;
-  const { runId, nextCursor } = await call('run', { command, waitSeconds });
+  const { runId, nextCursor } = await call('run', { command, separateStreams: true, waitSeconds });
   assert.equal((await call('read_output', { runId, stream: 'stdout' })).output, 'red\n100%\n');
   assert.equal((await call('read_output', { runId, stream: 'stderr' })).output, 'problem\n');
 
@@ -64,11 +64,11 @@ test('one cursor serves a wait on several runs, in any order, with no gap or rep
     ),
   );
   const quiet = await call('wait', { runIds: [a.runId, b.runId], waitSeconds: 0 });
-  assert.deepEqual([quiet.reason, quiet.output, quiet.others[0].output], ['timeout', 'start 0\n', 'start 1\n']);
+  assert.deepEqual([quiet.reason, quiet.output, quiet.others[0].output], ['timeout', '', '']);
   gates[1].open();
   const one = await call('wait', { runIds: [a.runId, b.runId], cursor: quiet.nextCursor });
   assert.deepEqual([one.reason, one.runId, one.output, one.others[0].output], ['ended', b.runId, 'end 1\n', '']);
-  assert.deepEqual(offered(one.summary, 'wait').runIds, [a.runId]);
+  assert.deepEqual(offered(one.summary, 'wait').runIds, [a.runId.slice(-8)]);
   gates[0].open();
   const other = await call('wait', { runIds: [a.runId], cursor: one.nextCursor });
   assert.deepEqual([other.outcome, other.output], ['succeeded', 'end 0\n']);
@@ -134,7 +134,7 @@ test('input goes as text, keys and end of file, and a secret is not echoed', asy
 test('the call that reads on keeps a pattern that holds the path of the workspace', async (t) => {
   const place = scratchWorkspace(t);
   const { call } = await place.serve();
-  const { runId } = await call('run', { command: 'seq 500 | sed "s|.*|at $PWD/src/&\\\nsrc/other|"', waitSeconds });
+  const { runId } = await call('run', { command: 'seq 1000 | sed "s|.*|at $PWD/src/&\\\nsrc/other|"', waitSeconds });
   const query = { runId, grep: `${place.folder}/src` };
   const { summary, nextCursor } = await call('read_output', query);
   assert.deepEqual(offered(summary, 'read_output'), { ...query, cursor: nextCursor });

@@ -61,7 +61,7 @@ test('a quota holds against calls that race, lists what is running, and is freed
   assert.equal(racing.filter(({ isError }) => !isError).length, 1);
   assert.match(
     await server.refusal('run', start),
-    new RegExp(`2 live commands.*${named.runId} \\(web\\) running: sleep 50`, 's'),
+    new RegExp(`2 live commands.*${named.runId.slice(-8)} \\(web\\) running: sleep 50`, 's'),
   );
   assert.equal((await place.json(['list'])).runs.length, 2);
   assert.equal((await server.call('run', { ...start, name: 'web', reuse: true })).runId, named.runId);
@@ -169,8 +169,10 @@ test('a bad argument is a tool error that names the field and the range', async 
   const cases: [string, object, RegExp][] = [
     ['run', {}, /one of command and argv/],
     ['run', { command, argv: ['true'] }, /one of command and argv/],
-    ['run', { command, waitSeconds: 56 }, /waitSeconds.* 0 to 55/],
-    ['run', { command, waitSeconds: '5' }, /waitSeconds.* 0 to 55/],
+    ['run', { command, waitSeconds: -1 }, /waitSeconds.* 0 or more/],
+    ['run', { command, restart: true }, /restart needs a name/],
+    ['run', { command, ready: { port: 'http' } }, /ready.port.* 1 to 65535/],
+    ['run', { command, waitSeconds: '5' }, /waitSeconds.* 0 or more/],
     ['run', { command, timeoutSeconds: 0 }, /timeoutSeconds.* 0.001 to/],
     ['run', { command, timeout: 5 }, /"timeout".*timeoutSeconds/],
     ['run', { command, runId: 'UPPER-CASE' }, /runId.* 8 to 64/],

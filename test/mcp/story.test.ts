@@ -28,8 +28,14 @@ for (const kind of CLIENTS) {
     const dev = { argv: [process.execPath, 'dev.js'], name: 'web', reuse: true, ready: { port: 'any' } };
     const started = await first.call('run', { ...dev, waitSeconds: 0 });
     const { runId } = started;
-    const up = await first.call('wait', { runIds: ['web'], ready: { port: 'any', output: 'listening' } });
-    assert.deepEqual([up.reason, up.runId, up.state, up.output], ['ready', runId, 'running', 'listening\n']);
+    const up = await first.call('wait', {
+      runIds: ['web'],
+      ready: { port: 'any', output: started.output ? null : 'listening' },
+    });
+    assert.deepEqual(
+      [up.reason, up.runId, up.state, started.output + up.output],
+      ['ready', runId, 'running', 'listening\n'],
+    );
     const visit = async (path: string) => (await fetch(`http://127.0.0.1:${up.ready.port}${path}`)).text();
     const again = await first.call('run', { ...dev, waitSeconds: 50 });
     assert.deepEqual([again.runId, again.existing, again.ready.state], [runId, true, 'ready']);

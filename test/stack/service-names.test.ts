@@ -161,8 +161,10 @@ describe("a service's name", { concurrency: 2 }, () => {
     writeFileSync(join(w.folder, 'runhold.yaml'), JSON.stringify({ services: { repl: echoing, other: echoing } }));
     const { runId } = await w.json(['up', '-d', '--owner-pid', String(process.pid)]);
     const { call } = await w.serve();
-    await call('send_input', { runId: 'repl', text: 'x', enter: true });
-    assert.equal((await call('wait', { runIds: ['repl'], ready: { output: 'got x' } })).reason, 'ready');
+    const { ready } = await call('send_input', { runId: 'repl', text: 'x', enter: true, until: 'got x' });
+    assert.equal(ready.state, 'ready');
+    const again = await call('wait', { runIds: ['repl'], ready: { output: 'got x' }, waitSeconds: 0.2 });
+    assert.equal(again.reason, 'timeout');
     const read = await call('read_output', { runId: 'repl' });
     assert.deepEqual([read.runId, /got x/.test(read.output)], [`${runId}/repl`, true]);
     assert.equal((await call('cancel_run', { runId: read.runId })).treeGone, true);

@@ -19,8 +19,8 @@ export const CLIENTS = [MODERN, LEGACY, OLD_SDK];
 export const textOf = (result) => result.content.map(({ text }) => text).join('\n');
 export const idsOf = (notifications: string[]) => notifications.map((each) => /<notification-id>(.*)</.exec(each)?.[1]);
 
-function clientOf(kind: string, parameters, extensions): [any, any] {
-  const identity = { name: 'test', version: '1.0.0' };
+function clientOf(kind: string, parameters, extensions, name = 'test'): [any, any] {
+  const identity = { name, version: '1.0.0' };
   if (kind === OLD_SDK) return [new OldClient(identity), new OldTransport(parameters)];
   const versionNegotiation: any = { mode: kind === MODERN ? 'auto' : 'legacy' };
   return [new Client(identity, { versionNegotiation, extensions }), new StdioClientTransport(parameters)];
@@ -38,9 +38,9 @@ export function scratchWorkspace(t) {
     await Promise.all(live.map(({ runId }) => runs.cancel(runId, { force: true })));
   });
 
-  async function serve({ kind = LEGACY, flags = [], env = {}, cwd = place.folder, extensions }: any = {}) {
+  async function serve({ kind = LEGACY, flags = [], env = {}, cwd = place.folder, extensions, name }: any = {}) {
     const parameters = { command: process.execPath, args: [CLI, 'mcp', ...flags], ...place.withRoot({ cwd, env }) };
-    const [client, transport] = clientOf(kind, { ...parameters, stderr: 'pipe' }, extensions);
+    const [client, transport] = clientOf(kind, { ...parameters, stderr: 'pipe' }, extensions, name);
     const seen = { stderr: '', faults: [] as unknown[], notifications: [] as string[] };
     transport.stderr.on('data', (text) => {
       seen.stderr += text;
@@ -60,7 +60,8 @@ export function scratchWorkspace(t) {
       const carried = textOf({ content: result.content.slice(1) }).match(
         /<task-notification>.*?<\/task-notification>/gs,
       );
-      if (!result.isError) assert.deepEqual(result.structuredContent.notifications, carried ?? undefined);
+      if (result.structuredContent && result.content.length > 0)
+        assert.deepEqual(result.structuredContent.notifications, carried ?? undefined);
       seen.notifications.push(...(carried ?? []));
       return result;
     }
@@ -69,8 +70,10 @@ export function scratchWorkspace(t) {
     async function call(name: string, args: any = {}, options?) {
       const result = await raw(name, args, options);
       assert.ok(!result.isError, textOf(result));
-      const size = Buffer.byteLength(JSON.stringify(result));
-      assert.ok(size < (args.maxBytes ?? 16_000) + 300, `a result of ${size} bytes`);
+      for (const copy of [textOf(result), JSON.stringify(result.structuredContent ?? {})]) {
+        const size = Buffer.byteLength(copy);
+        assert.ok(size <= (args.maxBytes ?? 16_000) + 1, `a result of ${size} bytes`);
+      }
       return { ...result.structuredContent, text: textOf(result) };
     }
 

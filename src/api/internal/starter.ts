@@ -25,6 +25,9 @@ import type { WorkspaceRuns } from './workspace.js';
 export interface StartArgs extends RecordOptions, Pick<LookupOptions, 'cwd' | 'env'> {
   readonly lifetime?: 'host' | 'detached';
   readonly waitSeconds?: number;
+  readonly maxBytes?: number;
+  /** Stops the live run of this name first. */
+  readonly restart?: boolean;
 }
 
 export interface HostSettings {
@@ -56,6 +59,10 @@ export interface Started {
   readonly run: RunRef;
   /** This call started nothing. */
   readonly existing: boolean;
+  /** It was found by its name. */
+  readonly isReused?: boolean;
+  /** The id of the run that `restart` stopped. */
+  readonly replaced?: string;
   /** What the launcher knows and the run's own status may not. */
   readonly reason?: string;
   /** The supervisor could not be made wholly independent of this server, or a pattern looks for a secret. */
@@ -68,9 +75,12 @@ const ORIGIN_PATIENCE_MS = 500;
 const sortKeys = (_: string, value: unknown): unknown =>
   isObject(value) ? Object.fromEntries(Object.entries(value).sort(([a], [b]) => (a < b ? -1 : 1))) : value;
 
-/** How long a caller waits is no part of what it asks for. */
-const digestOf = (root: Root, kind: RunKind, { waitSeconds: _, ...request }: StartArgs): Promise<string> =>
-  keyedHash(root, JSON.stringify([kind, request], sortKeys));
+/** How long a caller waits, and how much it is shown, is no part of what it asks for. */
+const digestOf = (
+  root: Root,
+  kind: RunKind,
+  { waitSeconds: _, maxBytes: __, ...request }: StartArgs,
+): Promise<string> => keyedHash(root, JSON.stringify([kind, request], sortKeys));
 
 const quotaOf = (kind: RunKind): 'commands' | 'monitors' => (kind === 'monitor' ? 'monitors' : 'commands');
 
@@ -102,15 +112,25 @@ export class Starter {
     );
   }
 
+  #holderOf(name: string | undefined): RunSummary | undefined {
+    if (name === undefined) return undefined;
+    const project = projectOf(this.#workspace.path);
+    return this.#workspace.list({ state: 'running' }).find((run) => run.name === name && run.project === project);
+  }
+
   /** Such a request starts nothing: it gets that run, or is refused. A run that is stopping would be replaced. */
   #isNameLive(name: string | undefined): boolean {
-    if (name === undefined) return false;
-    const project = projectOf(this.#workspace.path);
-    return this.#workspace
-      .list({ state: 'running' })
-      .some(
-        (run) => run.name === name && run.project === project && run.state === 'running' && run.phase !== 'finalizing',
-      );
+    const holder = this.#holderOf(name);
+    return holder?.state === 'running' && holder.phase !== 'finalizing';
+  }
+
+  /** Resolves with the id of the run that had the name, once its tree is gone. */
+  async #stopNamed(name: string | undefined, signal: AbortSignal): Promise<string | undefined> {
+    const holder = this.#holderOf(name);
+    if (holder === undefined) return undefined;
+    const { runId, treeGone } = await this.#workspace.runs.cancel(holder.runId, { force: true, signal });
+    if (treeGone) return runId;
+    throw new Refusal(`nothing was started: the tree of run ${runId}, which has the name, is not proven gone`, 'busy');
   }
 
   #checkQuota(kind: RunKind): void {
@@ -155,13 +175,13 @@ export class Starter {
       });
       const started = runRef(workspace.root, runId);
       if (reused && !workspace.sees(started)) throw outside;
-      return { run: started, existing: reused === true, reason, warning };
+      return { run: started, existing: reused === true, isReused: reused, reason, warning };
     } catch (error) {
       if (!(error instanceof NameTaken)) throw error;
       if (!workspace.sees(error.run)) throw outside;
       const remedy = reuse
         ? ', which is stopping or was started differently: '
-        : ': if it is the same command, reuse it, or ';
+        : ': reuse it if it is the same command, give restart, or ';
       throw new Refusal(
         `the name ${name} is taken by the live run ${error.run.id}${remedy}stop it with ${this.#wording.cancel}`,
         'name_taken',
@@ -190,6 +210,8 @@ export class Starter {
     // A monitor of another run starts no command, and would show the host's own directory.
     const plan = { ...(await planWork(work)), ...(work.kind === 'monitor' && 'run' in work.source && { cwd }) };
 
+    const replaced = args.restart ? await this.#stopNamed(args.name, signal) : undefined;
+
     // Nothing pauses from here until the run is counted, so calls that race cannot pass a quota together.
     if (launching.has(run.id) || looksLikeRun(run)) return this.start(args, request, signal);
     if (this.#closing) throw new Refusal('nothing was started: the server is closing', 'unavailable');
@@ -201,7 +223,7 @@ export class Starter {
     try {
       const started = await launch;
       if (!started.existing) this.#cancelWith(signal, started.run);
-      return started;
+      return { ...started, replaced };
     } catch (error) {
       if (error instanceof DuplicateRun) return this.#repeat(run, digest);
       throw error;

@@ -49,6 +49,23 @@ export function watch({ directories, stamp }: Subject, announce: () => void): ()
   };
 }
 
+/** Calls `act` once the workspace has this run, unless the function that it returns was called first. */
+export function whenFound(workspace: WorkspaceRuns, id: string, act: () => void): () => void {
+  const { root } = workspace;
+  const directories = [root.path, rootFile(root, 'live')];
+  for (const directory of directories) ensureDirectory(directory);
+  const stop = watchDirectories(directories, () => {
+    try {
+      mustObserve(workspace.find(id));
+      act();
+      stop();
+    } catch {
+      // It is not there yet.
+    }
+  });
+  return stop;
+}
+
 /** The live runs alone would miss a run that came and went between two looks, and one that was pruned. */
 export function listSubject(workspace: WorkspaceRuns, listing: () => string): Subject {
   const { root } = workspace;

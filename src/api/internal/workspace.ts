@@ -55,7 +55,11 @@ export class WorkspaceRuns {
   /** The library, with ids looked up by `find`. */
   readonly runs: Runs;
 
-  constructor(directory: string, root: string | undefined) {
+  readonly #unknownRunHint: string;
+
+  /** `unknownRunHint` ends the refusal of a run that is not found. */
+  constructor(directory: string, root: string | undefined, unknownRunHint: string) {
+    this.#unknownRunHint = unknownRunHint;
     this.root = findRoot(root);
     this.runs = new Runs(this.root, (id) => this.findTarget(id));
     this.path = directoryOf('workspace', directory, resolveDirectory({ workspace: directory }) as string);
@@ -85,10 +89,7 @@ export class WorkspaceRuns {
       return findTarget(this.root, text, this.sees, this.path);
     } catch (error) {
       if (codeOf(error) !== 'no_such_run') throw error;
-      throw new Refusal(
-        `run ${quote(text)} was not found in this workspace: list_runs shows those there are`,
-        'no_such_run',
-      );
+      throw new Refusal(`run ${quote(text)} was not found in this workspace: ${this.#unknownRunHint}`, 'no_such_run');
     }
   }
 

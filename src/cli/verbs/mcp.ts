@@ -17,14 +17,32 @@ const FLAGS = {
   lease: { type: is.duration, default: '60s', help: "how long a killed server's runs wait for the next one" },
   maxCommands: { type: is.count(), default: 8, help: 'the most live commands and suites' },
   maxMonitors: { type: is.count(), default: 4, help: 'the most live monitors' },
+  tools: { type: is.choice(['all', 'core']), default: 'all', help: 'core offers only the five tools of a shell' },
+  maxWait: {
+    type: is.timeLimit,
+    default: '55s',
+    help: "the longest that a call waits; keep it under the client's limit",
+  },
+  results: {
+    type: is.choice(['auto', 'text', 'structured', 'both']),
+    default: 'auto',
+    help: 'which copy of each result to send; auto goes by the client',
+  },
   inheritEnv: { type: { ...is.variableNames, commas: true }, help: 'hand runs only these variables (default: all)' },
 } satisfies Table;
 type Flags = Given<typeof FLAGS>;
 
 /** The server is a program of its own, so that no other verb pays for the protocol's SDK. It runs in this process. */
 function mcp(flags: Flags): void {
-  const { workspace = '.', root, lease, inheritEnv = true, ...quotas } = readOptions(FLAGS, flags);
-  const settings: ServerSettings = { workspace, artifactsDir: root, leaseMs: lease, inheritEnv, ...quotas };
+  const {
+    workspace = '.',
+    root,
+    lease: leaseMs,
+    maxWait: maxWaitMs,
+    inheritEnv = true,
+    ...rest
+  } = readOptions(FLAGS, flags);
+  const settings: ServerSettings = { workspace, artifactsDir: root, leaseMs, maxWaitMs, inheritEnv, ...rest };
   readableStdin();
   const script = entryScript('mcp');
   process.argv = [process.execPath, script, JSON.stringify(settings)];

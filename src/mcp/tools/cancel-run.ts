@@ -14,8 +14,7 @@ const PATIENCE_SECONDS = 40;
 export const cancelRunTool = defineTool({
   name: 'cancel_run',
   title: 'Cancel a run',
-  description:
-    "Stop a run and every process it started, whoever started it, or end a suite's kept environment. Says whether the tree is proven gone.",
+  description: 'Stop a run or a service, and every process that it started.',
   input: { runId, ...fieldsOf(CANCEL, 'cancel_run') },
   output: {
     ...runOutput,

@@ -4,7 +4,7 @@ import { type RunRef, readStatus } from '../../api/internal/status.js';
 import type { RunStatus } from '../../api/recorded.js';
 import { refuse } from '../../base/errors.js';
 import { fitting } from '../budget.js';
-import { briefStatus, describeService } from '../describe.js';
+import { briefStatus, describeService, shortId } from '../describe.js';
 import { cursor, runId, runOutput } from '../fields.js';
 import { reportsOf, uriOf } from '../resources.js';
 import { callOf, sentences } from '../run-answer.js';
@@ -74,9 +74,10 @@ export const getRunArtifactsTool = defineTool({
         const logLine = `log: ${log.uri} (${log.stdout.bytes} bytes of stdout, ${log.stderr.bytes} of stderr)`;
         return {
           summary: sentences(
-            `Run ${run.id} is ${status.state}.`,
+            `Run ${shortId(run.id)} is ${status.state}.`,
             unwritten.length > 0 && `Could not be written: ${unwritten.join(', ')}.`,
-            nextCursor && `For the rest: ${callOf('get_run_artifacts', { runId: run.id, cursor: nextCursor })}.`,
+            nextCursor &&
+              `For the rest: ${callOf('get_run_artifacts', { runId: shortId(run.id), cursor: nextCursor })}.`,
           ),
           body: [logLine, ...shown.map(({ line }) => line)].join('\n'),
           data: { ...briefStatus(status), log, ...Object.fromEntries(lists), unwritten, nextCursor },

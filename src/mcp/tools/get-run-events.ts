@@ -2,7 +2,7 @@ import * as z from 'zod/v4';
 import { mustObserve } from '../../api/internal/status.js';
 import { EVENTS } from '../../options/queries.js';
 import { fitting } from '../budget.js';
-import { briefStatus } from '../describe.js';
+import { briefStatus, shortId } from '../describe.js';
 import { runId, runOutput } from '../fields.js';
 import { fieldsOf, optionsOf } from '../options.js';
 import { callOf } from '../run-answer.js';
@@ -30,10 +30,10 @@ export const getRunEventsTool = defineTool({
         const { length } = fitting(whole.events, room);
         const page =
           length < whole.events.length ? await workspace.runs.events(run.id, { ...query, limit: length }) : whole;
-        const next = callOf('get_run_events', { runId: run.id, cursor: page.nextCursor });
+        const next = callOf('get_run_events', { runId: shortId(run.id), cursor: page.nextCursor });
         const rest = page.done ? 'These are its last.' : `For later ones: ${next}.`;
         return {
-          summary: `Run ${run.id} is ${observed.state}. Events: ${page.events.length}. ${rest}`,
+          summary: `Run ${shortId(run.id)} is ${observed.state}. Events: ${page.events.length}. ${rest}`,
           body: page.events.map(({ v: _, runId: __, ...event }) => JSON.stringify(event)).join('\n'),
           data: { ...briefStatus(observed), ...page },
         };

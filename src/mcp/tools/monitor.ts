@@ -11,21 +11,23 @@ import { newsOf } from '../news.js';
 import { fieldsOf, optionsOf } from '../options.js';
 import { waitHint } from '../run-answer.js';
 import { defineTool, EXECUTES } from '../tool.js';
-import { commandOf, withStart } from './starting.js';
+import { unattended } from '../unattended.js';
+import { commandOf, streamsOf, withStart } from './starting.js';
 
 export const monitorTool = defineTool({
   name: 'monitor',
   title: 'Monitor output',
   description:
-    'Be told when a command, or an existing run, prints matching lines. Returns at once. ' +
-    'Observations arrive as <task-notification> on later results, or through wait.',
+    'Be told of matching lines of a command, or of an existing run: as <task-notification> on later results, ' +
+    'or through wait. Returns at once. Other fields are as in run.',
   input: {
     ...fields.commandInput,
-    run: z.string().optional().describe('Instead of command: the id or name of a run to watch. It is never stopped'),
+    run: z.string().optional().describe('Instead of command: a run to watch'),
     ...fieldsOf(WATCH, 'monitor'),
     ...fieldsOf(MONITOR, 'monitor'),
     ...fieldsOf(COMMAND, 'monitor'),
     ...fieldsOf(RECORD, 'monitor'),
+    separateStreams: fields.separateStreams,
     lifetime: fields.lifetime,
   },
   output: fields.startOutput,
@@ -41,7 +43,11 @@ export const monitorTool = defineTool({
         const { file, words, shell } = commandOf(args);
         return {
           kind: 'monitor',
-          source: { file, args: words, options: { ...options, ...place, shell } },
+          source: {
+            file,
+            args: words,
+            options: { ...options, ...streamsOf(args), ...unattended(place, Boolean(args.pty)), shell },
+          },
           options: settings,
         };
       }

@@ -1,26 +1,27 @@
 import * as z from 'zod/v4';
 import { beforeTail, cutText, describeLongLines, excerptOf, searchLog } from '../../api/internal/logs.js';
-import { idOf, mustObserve, type Observed, type RunRef } from '../../api/internal/status.js';
+import type { Showing } from '../../api/internal/shown.js';
+import { idOf, isLive, mustObserve, type Observed, type RunRef } from '../../api/internal/status.js';
 import { Refusal } from '../../base/errors.js';
 import { GREP, LOG_CHOICE, LOGS } from '../../options/queries.js';
-import { RESULT_BYTES } from '../budget.js';
-import { briefStatus } from '../describe.js';
-import { MAX_WAIT_SECONDS, runId, runOutput, textOutput } from '../fields.js';
+import { briefStatus, shortId } from '../describe.js';
+import { maxBytes, runId, runOutput, textOutput } from '../fields.js';
 import { callForObservations } from '../news.js';
-import { count, fieldsOf, optionsOf } from '../options.js';
+import { fieldsOf, optionsOf } from '../options.js';
 import { callOf, excerptAnswer, lossSentence, sentences } from '../run-answer.js';
 import { type Answer, defineTool, READS } from '../tool.js';
 
 /** As the description of `tailLines` says, in options/queries.ts. */
 const DEFAULT_TAIL = 200;
+const SEARCH_SECONDS = 54;
 
 const input = {
   runId,
   ...fieldsOf(LOGS, 'read_output'),
-  grep: z.string().optional().describe('Only lines that match this regex (RE2)'),
+  grep: z.string().optional().describe('Regex'),
   ...fieldsOf(GREP, 'read_output'),
   ...fieldsOf(LOG_CHOICE, 'read_output'),
-  maxBytes: count(4000, 1_000_000).optional().describe(`Of the result. Default ${RESULT_BYTES}`),
+  maxBytes,
 };
 type Query = z.output<z.ZodObject<typeof input>>;
 
@@ -64,21 +65,27 @@ function pageAnswer({ tailLines: _, headLines: __, ...query }: Query, page: Page
   };
 }
 
+/** A read counts as shown only when it has every line from its cursor on. */
+const showsOf = (run: RunRef, { stream, resource, cursor }: Query, to: string): Showing[] =>
+  (stream ?? resource) === undefined ? [{ run, from: cursor, to }] : [];
+
 function tailAnswer(run: RunRef, observed: Observed, query: Query, tail: number, room: number): Answer {
   const { stream, cursor, resource } = query;
   const selection = { stream, cursor, resource, tail, maxBytes: room };
   const before = beforeTail(run, selection, observed);
-  const answer = excerptAnswer(idOf(run), excerptOf(run, selection, observed), stream, resource);
-  const reads = callOf('read_output', { runId: idOf(run), resource, stream, cursor: before.cursor });
-  const earlier = before.bytes > 0 && `${before.bytes} bytes come before these ${tail} lines: ${reads}.`;
-  return { ...answer, summary: sentences(earlier, answer.summary), data: { ...answer.data, more: false } };
+  const answer = excerptAnswer(shortId(idOf(run)), excerptOf(run, selection, observed), stream, resource);
+  const reads = callOf('read_output', { runId: shortId(idOf(run)), resource, stream, cursor: before.cursor });
+  const earlier =
+    before.bytes > 0 && `${before.bytes} bytes come before these ${tail} lines: ${reads}, or give it grep.`;
+  const data = { ...answer.data, more: false };
+  const shows = before.bytes === 0 ? showsOf(run, query, (data as Page).nextCursor) : [];
+  return { ...answer, summary: sentences(earlier, answer.summary), data, shows };
 }
 
 export const readOutputTool = defineTool({
   name: 'read_output',
   title: 'Read output',
-  description:
-    "Read a run's cleaned output, during or after it: the last lines, the first, those that match, or what follows a cursor. Never waits.",
+  description: "Read a run's or a service's output, during or after it. Never waits.",
   input,
   output: {
     ...runOutput,
@@ -99,7 +106,7 @@ export const readOutputTool = defineTool({
       const selection = { resource, maxBytes: room };
       if (grep !== undefined) {
         // Half, since a page that proves too large is searched for again.
-        const searchMs = msLeftOf(MAX_WAIT_SECONDS) / 2;
+        const searchMs = msLeftOf(SEARCH_SECONDS) / 2;
         const page = await searchLog(run, {
           ...optionsOf(GREP, 'read_output', query),
           ...selection,
@@ -111,24 +118,28 @@ export const readOutputTool = defineTool({
         return pageAnswer(query, { ...page, text: cutLine(page.text, room) });
       }
       if (tail !== undefined) return tailAnswer(run, observed, query, tail, room);
-      return pageAnswer(
-        query,
-        await workspace.runs.logs(idOf(run), { ...optionsOf(LOGS, 'read_output', query), ...selection }),
-      );
+      const page = await workspace.runs.logs(idOf(run), { ...optionsOf(LOGS, 'read_output', query), ...selection });
+      return { ...pageAnswer(query, page), shows: showsOf(run, query, page.nextCursor) };
     }
 
     return {
       maxBytes,
       async render(room) {
-        const { summary, body, data } = await read(room);
-        const { nextCursor } = data as Page;
-        const end = `${body ? '' : 'No output. '}nextCursor: ${nextCursor}`;
+        const { summary, body, data, shows } = await read(room);
+        const { nextCursor, more } = data as Page;
+        const isMerged = query.stream !== undefined && (observed.request as { stderr?: string }).stderr === 'stdout';
+        const end = sentences(
+          !body && grep === undefined && 'No output.',
+          isMerged && 'Its stderr went to stdout: separateStreams keeps them apart.',
+          !more && (isLive(observed) || query.headLines !== undefined) && `nextCursor: ${nextCursor}`,
+        );
         const observations = observed.kind === 'monitor' && `For its observations: ${callForObservations(run)}.`;
         return {
-          summary: sentences(`Run ${idOf(run)} is ${observed.state}.`, summary, observations, end),
+          summary: sentences(`Run ${shortId(idOf(run))} is ${observed.state}.`, summary, observations, end),
           isVerbatim: true,
           body,
           data: { ...briefStatus(observed), ...data },
+          shows,
         };
       },
     };

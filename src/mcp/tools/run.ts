@@ -1,47 +1,65 @@
+import * as z from 'zod/v4';
+import type { Work } from '../../api/internal/launch.js';
 import { awaitRunReady } from '../../api/internal/readiness.js';
+import type { Place } from '../../api/internal/starter.js';
 import { readStatus } from '../../api/internal/status.js';
+import { Refusal } from '../../base/errors.js';
 import { COMMAND } from '../../options/command.js';
 import { RECORD } from '../../options/recording.js';
 import * as fields from '../fields.js';
 import { fieldsOf, optionsOf } from '../options.js';
 import { withReadiness } from '../run-answer.js';
 import { defineTool, EXECUTES } from '../tool.js';
-import { commandOf, startedReply, untilEnded } from './starting.js';
+import { unattended } from '../unattended.js';
+import { commandOf, startedReply, streamsOf, untilEnded } from './starting.js';
+
+const WAIT_SECONDS = 10;
 
 export const runTool = defineTool({
   name: 'run',
   title: 'Run a command',
   description:
-    'Run a command. Returns its result, or after waitSeconds its id, output so far and a cursor while it goes on. ' +
-    'For a server give name and ready: the call returns once it is up. No "&" or nohup is needed: ' +
-    'processes that outlive the command are stopped. A failed command is a normal result.',
+    'Run a command. Returns its result, or after waitSeconds its id and output so far. ' +
+    'For a server give name and ready. Use no "&": what outlives the command is stopped.',
   input: {
-    ...fields.commandInput,
+    command: fields.commandInput.command.describe('Shell text'),
+    argv: fields.commandInput.argv.describe('Or words, with no shell'),
     ...fieldsOf(COMMAND, 'run'),
     ...fieldsOf(RECORD, 'run'),
-    waitSeconds: fields.waitSeconds(10),
-    ready: fields.readyInput('run').describe('Return as soon as all of these hold'),
-    lifetime: fields.lifetime.describe('host (default) ends with this server; detached outlives it'),
+    restart: z.boolean().optional().describe('First stop the live run of this name'),
+    input: z.string().optional().describe('Its whole stdin'),
+    separateStreams: fields.separateStreams.describe('Keep stderr apart'),
+    waitSeconds: fields.waitSeconds(`Default ${WAIT_SECONDS}, most ${fields.MAX_WAIT}`),
+    ready: fields.readyInput('run').describe('Return once all hold'),
+    lifetime: fields.lifetime.describe('detached outlives this server'),
+    maxBytes: fields.maxBytes,
   },
   output: { ...fields.startOutput, ready: fields.readyOutput },
   annotations: EXECUTES,
   async handle(args, call) {
-    const { ready, pty, stdin, waitSeconds } = args;
+    const { ready, pty, stdin, input, maxBytes, waitSeconds = WAIT_SECONDS } = args;
     const { signal } = call;
+    if (args.restart && args.name === undefined) throw new Refusal('restart needs a name to look for');
     const { file, words, shell } = commandOf(args);
-    const options = { ...optionsOf(COMMAND, 'run', args), shell, ready };
-    const started = await call.starter.start(
-      args,
-      { kind: 'command', work: (place) => ({ kind: 'command', file, args: words, options: { ...options, ...place } }) },
-      signal,
-    );
+    const options = { ...optionsOf(COMMAND, 'run', args), ...streamsOf(args), shell, ready, input };
+    const work = (place: Place): Work => ({
+      kind: 'command',
+      file,
+      args: words,
+      options: { ...options, ...unattended(place, Boolean(pty)) },
+    });
+    const started = await call.starter.start(args, { kind: 'command', work }, signal);
     const { run } = started;
     // Whoever started a conversation with a program needs its prompt now, and not a task's result at its end.
-    if (ready === undefined) return untilEnded(started, call, waitSeconds, !pty && stdin !== 'open');
+    if (ready === undefined)
+      return { ...(await untilEnded(started, call, waitSeconds, !pty && stdin !== 'open')), maxBytes };
 
     call.waitsFor(run, 'be ready');
     const readiness = await awaitRunReady(run, { ...ready, timeout: call.msLeftOf(waitSeconds), signal });
-    const reply = startedReply(started, readStatus(run));
-    return { ...reply, render: async (room) => withReadiness(await reply.render(room), readiness) };
+    const reply = startedReply(started, readStatus(run), call);
+    const searches = new Map(
+      ready.output === undefined ? [] : [[run, { pattern: String(ready.output), from: undefined }]],
+    );
+    return { ...reply, maxBytes, render: async (room) => withReadiness(await reply.render(room), readiness, searches) };
   },
 });

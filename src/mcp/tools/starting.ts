@@ -28,22 +28,42 @@ export function commandOf({ command, argv }: { command?: string; argv?: string[]
   return { file, words, shell: argv === undefined };
 }
 
-export function withStart({ summary, body, data }: Answer, started: Started, status: RunStatus): Answer {
+/** One pipe keeps the order of the two streams. A terminal is one already. */
+export const streamsOf = ({
+  separateStreams,
+  pty,
+}: {
+  separateStreams?: boolean;
+  pty?: unknown;
+}): { stderr?: 'stdout' } => (separateStreams || pty ? {} : { stderr: 'stdout' });
+
+export function withStart(answer: Answer, started: Started, status: RunStatus): Answer {
+  const { summary, data } = answer;
   const { existing, reason, warning } = started;
   // A launch that failed in its supervisor is in the status already.
   const unrecorded = reason !== undefined && status.report === null && `The launch failed: ${oneLine(reason)}.`;
   const caveat = warning && `It has started, but ${warning}.`;
   return {
+    ...answer,
     summary: sentences(existing && 'It exists already, so nothing was started.', unrecorded, caveat, summary),
-    body,
     data: { ...data, existing: existing || undefined, warning },
+    // These say nothing of a command that has simply exited.
+    terse:
+      status.kind === 'command' && status.stopReason === 'finished'
+        ? { kind: undefined, stopReason: undefined, nextCursor: undefined }
+        : undefined,
   };
 }
 
-export const startedReply = (started: Started, status: RunStatus): Reply => ({
-  told: toldBy(status),
-  render: (room) => withStart(runAnswer(started.run, status, room), started, status),
-});
+export function startedReply(started: Started, status: RunStatus, { shown }: Call): Reply {
+  const { run, isReused, replaced } = started;
+  // A repeated request gets all the output again, since its first result may have been lost.
+  const cursor = isReused ? shown.cursorOf(run) : undefined;
+  return {
+    told: [...toldBy(status), ...(replaced ? [{ runId: replaced, ended: true }] : [])],
+    render: (room) => withStart(runAnswer(run, status, room, cursor), started, status),
+  };
+}
 
 export async function untilEnded(started: Started, call: Call, seconds: number, mayBeTask: boolean): Promise<Reply> {
   const { run } = started;
@@ -51,5 +71,5 @@ export async function untilEnded(started: Started, call: Call, seconds: number, 
   const status = await call.workspace.runs.wait(run.id, { timeout: call.msLeftOf(seconds), signal: call.signal });
   // A task's result comes from the run's record, which has no warning, and too late to act on one.
   const isTask = mayBeTask && !hasEnded(status) && started.warning === undefined;
-  return { ...startedReply(started, status), task: isTask ? run : undefined };
+  return { ...startedReply(started, status, call), task: isTask ? run : undefined };
 }

@@ -1,24 +1,26 @@
 import * as z from 'zod/v4';
 import { awaitNews, targetsOf } from '../../api/internal/news.js';
-import { idOf, readStatus } from '../../api/internal/status.js';
+import type { Search } from '../../api/internal/shown.js';
+import { idOf, type RunRef, readStatus } from '../../api/internal/status.js';
 import * as fields from '../fields.js';
 import { newsOf } from '../news.js';
 import { type RunAnswer, waitHint, withReadiness } from '../run-answer.js';
 import { defineTool, READS } from '../tool.js';
 
 const MAX_RUNS = 12;
+/** A pattern may never match, so such a wait does not take all of a long `--max-wait` unasked. */
+const READY_SECONDS = 30;
 
 export const waitTool = defineTool({
   name: 'wait',
   title: 'Wait for runs',
   description:
-    'Block until one of the runs ends, ready holds, or a monitor among them observes something. ' +
-    'Returns what is new since cursor. Use it instead of sleeping or polling. It stops nothing.',
+    'Block until a run ends, ready holds or a monitor observes something. Returns unseen output. Stops nothing.',
   input: {
     runIds: z.array(z.string(), `give 1 to ${MAX_RUNS} ids or names`).min(1).max(MAX_RUNS).describe('Ids or names'),
-    cursor: fields.cursor,
-    ready: fields.readyInput('wait').describe('output looks from cursor on'),
-    waitSeconds: fields.waitSeconds(30),
+    cursor: fields.cursor.describe('Instead go on from this nextCursor'),
+    ready: fields.readyInput('wait').describe('As in run, but only unseen output matches'),
+    waitSeconds: fields.waitSeconds(`Default and most ${fields.MAX_WAIT}; with ready, default ${READY_SECONDS}`),
   },
   output: {
     ...fields.runOutput,
@@ -29,11 +31,20 @@ export const waitTool = defineTool({
   },
   // `ready.url` may be anywhere.
   annotations: { ...READS, openWorldHint: true },
-  async handle({ runIds, cursor, ready, waitSeconds }, { workspace, inbox, signal, msLeftOf, waitsFor }) {
+  async handle({ runIds, cursor, ready, waitSeconds }, { workspace, inbox, shown, signal, msLeftOf, waitsFor }) {
     const runs = [...new Map(runIds.map((text) => workspace.findTarget(text)).map((run) => [idOf(run), run])).values()];
-    const positions = targetsOf(runs, cursor, inbox);
+    const given = targetsOf(runs, cursor, (run) => Math.max(inbox.observed(run), shown.observedOf(run)));
+    const positions = given.map((target) => ({ ...target, cursor: target.cursor ?? shown.cursorOf(target.run) }));
+    const searches = new Map<RunRef, Search>();
+    for (const { run, cursor: from } of ready?.output === undefined ? [] : given) {
+      const pattern = String(ready?.output);
+      searches.set(run, from === undefined ? await shown.searchOf(run, pattern) : { pattern, from });
+    }
     for (const run of runs) waitsFor(run, ready ? 'be ready' : 'have news');
-    const { reason, runId, readiness } = await awaitNews(positions, { ready, timeout: msLeftOf(waitSeconds), signal });
+    const { reason, runId, readiness } = await awaitNews(
+      given.map((target) => ({ ...target, cursor: searches.get(target.run)?.from })),
+      { ready, timeout: msLeftOf(waitSeconds ?? (ready ? READY_SECONDS : Number.POSITIVE_INFINITY)), signal },
+    );
 
     const monitors = positions.filter(({ observed }) => observed !== undefined).length;
     const news = positions
@@ -46,12 +57,8 @@ export const waitTool = defineTool({
         const shareOf = (index: number): number =>
           news.length === 1 ? room : room / 2 / ((index && news.length - 1) || 1);
         const answers = news.map((each, index) => each.render(shareOf(index))) as [RunAnswer, ...RunAnswer[]];
-        const { summary, body, data } = withReadiness(waitHint(answers), readiness);
-        return {
-          summary: reason === 'timeout' ? `The wait timed out. ${summary}` : summary,
-          body,
-          data: { ...data, reason },
-        };
+        const answer = withReadiness(waitHint(answers), readiness, searches);
+        return { ...answer, data: { ...answer.data, reason } };
       },
     };
   },

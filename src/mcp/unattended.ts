@@ -1,0 +1,34 @@
+// Default variables that keep a command from waiting in a pager, an editor or a prompt that the model cannot see.
+import type { Place } from '../api/internal/starter.js';
+
+type Variables = NonNullable<Place['env']>;
+
+/** On Windows only git, which brings its own shell, can run `cat`, `false` or `vi`. */
+const IS_WINDOWS = process.platform === 'win32';
+const PAGERS = ['PAGER', 'GIT_PAGER', 'MANPAGER', 'GH_PAGER', 'AWS_PAGER', 'SYSTEMD_PAGER'];
+const EDITORS = ['VISUAL', 'EDITOR', 'GIT_EDITOR'];
+const GENERAL = ['PAGER', 'VISUAL', 'EDITOR'];
+
+/** Git hands this to a shell with the file's name. It succeeds, so that a merge or a rebase takes its own message. */
+const NO_GIT_EDITOR = 'echo >&2 "runhold: no editor without pty, so git takes this file as it is:"';
+const NO_PROMPTS = {
+  GIT_TERMINAL_PROMPT: '0',
+  GCM_INTERACTIVE: 'never',
+  GH_PROMPT_DISABLED: '1',
+  DEBIAN_FRONTEND: 'noninteractive',
+};
+
+/** A caller's own `PAGER`, `VISUAL` or `EDITOR` is meant for every program, so no narrower default may outrank it. */
+function group(names: readonly string[], given: Variables, byDefault: string, forGit = byDefault): Variables {
+  const chosen = names.find((name) => GENERAL.includes(name) && given[name] !== undefined);
+  if (chosen) return Object.fromEntries(names.map((name) => [name, given[chosen]]));
+  const settable = names.filter((name) => !IS_WINDOWS || name.startsWith('GIT_'));
+  return Object.fromEntries(settable.map((name) => [name, name.startsWith('GIT_') ? forGit : byDefault]));
+}
+
+/** A terminal shows an editor and a prompt, as long as the editor is not one with a window of its own. */
+export function unattended(place: Place, hasTerminal = false): Place {
+  const { env = {} } = place;
+  const editors = hasTerminal ? group(EDITORS, env, 'vi') : group(EDITORS, env, 'false', NO_GIT_EDITOR);
+  return { ...place, env: { ...group(PAGERS, env, 'cat'), ...editors, ...(!hasTerminal && NO_PROMPTS), ...env } };
+}
