@@ -2,10 +2,13 @@ import type { Termination } from '../lifecycle/outcome.js';
 import type { Phase } from '../lifecycle/phases.js';
 import type { OutputMode, StreamName, TerminalSize } from '../os/types.js';
 import type { TreeCleanup } from '../tree/abandoned.js';
+import type { Guarded, TreeRequest } from '../tree/guarded-tree.js';
 
 /** What runhold's own hosts (the CLI, a supervisor, a suite) may ask of an owner, beyond the public options. */
 export interface Hosting {
   readonly id?: string;
+  /** Takes the place of the one command's tree, for a pipeline. */
+  readonly guard?: (request: TreeRequest) => Guarded;
   /** Names the cgroup or job. Default: the id. */
   readonly boundaryName?: string;
   /** `auto` means `cgroup` where one can be made. */

@@ -33,6 +33,12 @@ function hostSession(): CommandSession['hostSession'] {
   return host === null ? undefined : { sessionId: host.sessionId, groupId: host.groupId };
 }
 
+/** What an owner needs of its tree. */
+export type Guarded = Pick<
+  GuardedTree,
+  'tree' | 'boundary' | 'cleanup' | 'launch' | 'announceLeader' | 'members' | 'dispose'
+>;
+
 /** A tree that this thread answers for: from before its boundary exists until it is removed, the guardian knows it. */
 export class GuardedTree {
   tree: Tree;
@@ -66,11 +72,12 @@ export class GuardedTree {
     }
   }
 
+  origin(): CommandSession {
+    return { leaderPid: this.#child?.pid, hostSession: this.#hostSession };
+  }
+
   #treeInBoundary(): Tree {
-    return new Tree(this.#boundary, this.#request.policy, () => ({
-      leaderPid: this.#child?.pid,
-      hostSession: this.#hostSession,
-    }));
+    return new Tree(this.#boundary, this.#request.policy, () => this.origin());
   }
 
   #cleanupFor(identity: TreeIdentity): TreeCleanup {
@@ -116,8 +123,9 @@ export class GuardedTree {
         return this.#child;
       } catch (error) {
         const weaker = boundaries.slice(boundaries.indexOf(this.#boundary.identity.boundary) + 1);
-        // No weaker boundary can throttle.
-        if (weaker.length === 0 || limits?.cpus !== undefined || !isBoundaryAtFault(error)) throw error;
+        // No weaker boundary can throttle, or take in a pipeline's earlier stage.
+        const isNeeded = limits?.cpus !== undefined || this.#child !== undefined;
+        if (weaker.length === 0 || isNeeded || !isBoundaryAtFault(error)) throw error;
         // It is removed first, since the guardian forgets this boundary when it hears of the next.
         this.#boundary.dispose();
         this.#boundary = this.#createBoundary(weaker);

@@ -53,12 +53,23 @@ const PROGRAM_FAULTS: Record<string, string> = {
   EACCES: 'it is not executable here: check for a noexec mount',
 };
 
+/** A failed launch of one among several commands, explained by whoever knew which. */
+export class ExplainedLaunchError extends Error {
+  readonly problem: LaunchProblem;
+
+  constructor(problem: LaunchProblem) {
+    super(problem.message);
+    this.problem = problem;
+  }
+}
+
 /** ENOENT alone may mean the directory, the program or its interpreter. This says which. */
 export function explainLaunchFailure(
   error: unknown,
   command: CommandRequest,
   step: LaunchStep = error instanceof LaunchError ? error.step : 'setup',
 ): LaunchProblem {
+  if (error instanceof ExplainedLaunchError) return error.problem;
   const errno = errorCode(error) ?? 'UNKNOWN';
   const shortage = SHORTAGES[errno];
   const diagnosis = step === 'setup' || shortage !== undefined ? null : platform.commands.diagnose(command);

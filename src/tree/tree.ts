@@ -3,8 +3,7 @@ import { platform } from '../os/platform.js';
 import { isSameProcess, withDescendants } from '../os/processes.js';
 import type { Boundary, BoundaryKind, ProcessRecord } from '../os/types.js';
 import { type Exemption, nestedGuardians } from './sparing/exemption.js';
-import type { CommandSession } from './sparing/list.js';
-import { type SparePolicy, Sparing } from './sparing/sparing.js';
+import { type Origin, type SparePolicy, Sparing } from './sparing/sparing.js';
 
 export interface NamedProcess {
   readonly pid: number;
@@ -57,9 +56,9 @@ export class Tree {
   #endSleep: (() => void) | null = null;
   readonly #boundary: Boundary;
   readonly #policy: StopPolicy;
-  readonly #origin: () => CommandSession;
+  readonly #origin: Origin;
 
-  constructor(boundary: Boundary, policy: StopPolicy, origin: () => CommandSession) {
+  constructor(boundary: Boundary, policy: StopPolicy, origin: Origin) {
     this.#boundary = boundary;
     this.#policy = policy;
     this.#origin = origin;

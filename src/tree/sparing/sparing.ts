@@ -7,6 +7,9 @@ import { Exemption } from './exemption.js';
 import { type CommandSession, matchesEntry, namesOf, programIn, type Traits, traitsOf } from './list.js';
 import { type Daemon, mayComeFrom, multiplexersOf } from './orphans.js';
 
+/** The command that a member is judged against. Only a pipeline has more than one. */
+export type Origin = (member?: ProcessRecord) => CommandSession;
+
 export interface SparePolicy {
   readonly spare: readonly string[];
   /** The marks of tmux and screen in the command's own environment. Absent when they are not known. */
@@ -30,17 +33,18 @@ export class Sparing {
     this.#policy.spare.map((entry) => ({ entry, program: programIn(entry), traits: traitsOf(entry) })),
   );
   readonly #policy: SparePolicy;
-  readonly #origin: () => CommandSession;
+  readonly #origin: Origin;
   readonly #boundary: BoundaryKind;
 
-  constructor(policy: SparePolicy, origin: () => CommandSession, boundary: BoundaryKind) {
+  constructor(policy: SparePolicy, origin: Origin, boundary: BoundaryKind) {
     this.#policy = policy;
     this.#origin = origin;
     this.#boundary = boundary;
   }
 
-  #leftSession({ pid, sessionId }: ProcessRecord): boolean {
-    const { leaderPid, hostSession } = this.#origin();
+  #leftSession(member: ProcessRecord): boolean {
+    const { pid, sessionId } = member;
+    const { leaderPid, hostSession } = this.#origin(member);
     return pid !== leaderPid && sessionId !== (hostSession?.sessionId ?? leaderPid);
   }
 
@@ -90,12 +94,12 @@ export class Sparing {
   }
 
   #leftGroup(member: ProcessRecord): boolean {
-    const { leaderPid, hostSession } = this.#origin();
+    const { leaderPid, hostSession } = this.#origin(member);
     return this.#leftSession(member) || member.groupId !== (hostSession?.groupId ?? leaderPid);
   }
 
   #isDaemon(member: ProcessRecord): boolean {
-    const traits = member.pid === this.#origin().leaderPid ? undefined : this.#traitsAsDaemon(member);
+    const traits = member.pid === this.#origin(member).leaderPid ? undefined : this.#traitsAsDaemon(member);
     if (traits !== undefined) this.#daemons.set(member.pid, { process: member, traits });
     return traits !== undefined;
   }
