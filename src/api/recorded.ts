@@ -20,6 +20,7 @@ export type { Labels, MonitorOptions, WatchOptions } from '../options/recording.
 export type { ServiceChoice, StackOptions, WhichStack } from '../options/stack.js';
 export type { GrepPage } from '../output/log/grep.js';
 export type { LogLoss, LogPage } from '../output/log/reader.js';
+export type { Screen } from '../output/screen/types.js';
 export { envelopeOf } from '../output/text/envelope.js';
 export type { CancelResult } from '../recorded/client/cancel.js';
 export type { Inspection } from '../recorded/client/inspect.js';

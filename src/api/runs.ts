@@ -43,6 +43,7 @@ import {
 import { checkOptions, type Given, omitOptions, pickOptions, without } from '../options/table.js';
 import type { GrepPage } from '../output/log/grep.js';
 import type { LogPage } from '../output/log/reader.js';
+import type { Screen } from '../output/screen/types.js';
 import type { CancelResult } from '../recorded/client/cancel.js';
 import type { Inspection } from '../recorded/client/inspect.js';
 import type { LiveList, Ownership } from '../recorded/client/live.js';
@@ -52,6 +53,7 @@ import type { TeardownResult } from '../recorded/client/teardown.js';
 import type { WaitResult } from '../recorded/client/wait.js';
 import type { Launch } from '../recorded/launcher/launch.js';
 import type { ReapResult } from '../recorded/reaper/reap.js';
+import { sizeOf } from '../run/terminal/size.js';
 import type { DownResult } from '../stack/up/down.js';
 import type { StackResult } from '../stack/up/result.js';
 import type { RunList } from '../store/index/list.js';
@@ -88,6 +90,8 @@ export interface DetachedRun extends Launch {
   ready(options: ReadyOptions): Promise<RunReadiness>;
   observations(options?: FollowedObservations): AsyncIterable<StoredObservation>;
   send(input: string | SendOptions): Promise<Sent>;
+  screen(): Promise<Screen>;
+  resize(cols: number, rows: number): Promise<void>;
   status(): Promise<Inspection>;
   wait(options?: WaitOptions): Promise<Waited>;
   cancel(options?: CancelOptions): Promise<CancelResult>;
@@ -198,6 +202,8 @@ export class Runs {
       ready: (settings) => this.#ready(id, settings, place),
       observations: (settings) => this.observations(id, settings),
       send: (input) => this.send(id, input),
+      screen: () => this.screen(id),
+      resize: (cols, rows) => this.resize(id, cols, rows),
     };
   }
 
@@ -223,6 +229,21 @@ export class Runs {
     if (stream && rest.secret) refuse('secret', rest.secret, 'a secret must be known whole, so give it as text');
     const { send } = await import('../recorded/client/send.js');
     return send(this.#find(id), stream ? { ...rest, text: rest.text ?? '' } : rest, stream);
+  }
+
+  /**
+   * For a run with `pty`: what its terminal shows now, or showed last.
+   * @example
+   * const { text, cursor } = await runs.screen('editor');
+   */
+  async screen(id: string): Promise<Screen> {
+    return (await import('../recorded/client/screen.js')).readScreen(this.#find(id));
+  }
+
+  /** For a live run with `pty`: its command gets SIGWINCH. */
+  async resize(id: string, cols: number, rows: number): Promise<void> {
+    const size = sizeOf(cols, rows);
+    return (await import('../recorded/client/screen.js')).resizeRun(this.#find(id), size);
   }
 
   /** One bounded page of the kept lines that match. */

@@ -10,8 +10,9 @@ import { Holdback } from '../run/holdback.js';
 import { Keyboard } from '../run/input/keyboard.js';
 import { bytesOf } from '../run/input/keys.js';
 import { type BareHandle, startHosted } from '../run/run.js';
+import { type TerminalHandle, terminalHandle } from './terminal.js';
 
-export interface RunHandle extends BareHandle {
+export interface RunHandle extends BareHandle, TerminalHandle {
   /** Resolves when every condition holds. Rejects with `NotReady` if the run ends or the time runs out first. */
   ready(options: Omit<ReadyOptions, 'cursor'>): Promise<ReadyResult>;
   /** For a run with `stdin: "open"` or `pty`. Resolves once the command's pipe or terminal has it all. */
@@ -45,10 +46,11 @@ export function start(file: string, args?: unknown, options?: StartOptions): Run
     if (!owner.takesInput)
       throw new Refusal('cannot send, as stdin is closed: start with stdin: "open" or pty', 'input_closed');
     keyboard ??= new Keyboard(child);
-    await keyboard.type(bytesOf(keystrokes, child.resize !== undefined), keystrokes.eof ?? false);
+    const applicationKeys = (): boolean => child.terminal?.display.hasApplicationKeys === true;
+    await keyboard.type(bytesOf(keystrokes, child.resize !== undefined, applicationKeys), keystrokes.eof ?? false);
   }
 
   const ready: RunHandle['ready'] = async (conditions) =>
     (await import('../ready/owned.js')).awaitOwnerReady(owner, settings, listeners, conditions);
-  return Object.assign(handle, { ready, send });
+  return Object.assign(handle, terminalHandle(owner, settings), { ready, send });
 }

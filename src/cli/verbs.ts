@@ -30,6 +30,7 @@ export const VERB_GROUPS: Record<string, VerbTable> = {
     },
     rebuild: { summary: 'Start a crashed monitor again', load: () => import('./verbs/rebuild.js') },
     send: { summary: "Write to a run's stdin", load: () => import('./verbs/recorded/send.js') },
+    screen: { summary: "Print what a run's terminal shows", load: () => import('./verbs/recorded/screen.js') },
     attach: { summary: 'Connect this terminal to a run', load: () => import('./verbs/recorded/attach.js') },
   },
   'Stacks:': {

@@ -22,10 +22,12 @@ export interface ForegroundRun extends SecretOptions {
 /** Runs a command as if it were this process, and ends this process as the command ended. */
 export async function runInForeground(
   command: readonly [string, ...string[]],
-  options: StartOptions,
+  given: StartOptions,
   settings: ForegroundRun,
 ): Promise<never> {
   const [file, ...args] = command;
+  const terminal = given.pty ? (await import('./queries.js')).whoAnswers() : undefined;
+  const options = terminal ? { ...given, answerQueries: terminal.answerQueries } : given;
   const { freePort, record, shutdownOnStdinEof } = settings;
   const freePorts = freePort && (await (await import('../ready/ports.js')).portsFor(freePort, options.env));
   const reportFile = await ReportFile.open(settings, options);
@@ -35,7 +37,11 @@ export async function runInForeground(
   const observed = Boolean(record || reportFile || pty || witnesses) || idleTimeout !== undefined;
   const outlived = leftovers === 'leave';
   const wrapper = new Wrapper({ command, observed, outlived, pty: Boolean(pty), shutdownOnStdinEof });
-  const lend: Lend = (start) => wrapper.lend((lent, input) => start(reportFile?.watching(lent) ?? lent, input));
+  const lend: Lend = (start) =>
+    wrapper.lend((streams, input) => {
+      const lent = terminal?.relaying(streams) ?? streams;
+      return start(reportFile?.watching(lent) ?? lent, input);
+    });
 
   function exitFor(report: RunReport): Exit {
     const lines = closingLines(report);

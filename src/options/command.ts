@@ -243,6 +243,8 @@ export const COMMAND = {
     file: { service: 'Gives it a terminal, for colours and for programs that buffer.' },
     published: true,
   },
+  /** With `pty`: false when the output goes to another terminal, whose answers to cursor and device queries are sent back. */
+  answerQueries: { type: is.boolean, default: true },
   /** `open` keeps stdin open for `send`. Default: `closed`, or `open` with `pty`. */
   stdin: {
     type: is.choice(['open', 'closed']),

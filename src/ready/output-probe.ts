@@ -1,4 +1,4 @@
-import { clearTimeout, setTimeout } from '../base/clock.js';
+import { clearTimeout, setTimeout, sleep } from '../base/clock.js';
 import { quote } from '../base/errors.js';
 import { describeLongLines, type Line, LineScanner } from '../output/text/lines.js';
 import { compilePattern, type Pattern } from '../output/text/pattern.js';
@@ -9,6 +9,26 @@ const PROMPT_MS = 50;
 /** Each look at an unfinished line searches all of it, so the pause before one grows with its length. */
 const OPEN_BYTES_PER_MS = 4096;
 
+/** Returns the function to call after each output. A row counts only then, as a line does: never for being left over. */
+function watchScreen(pattern: Pattern, view: RunView, onRow: (text: string) => void, signal: AbortSignal): () => void {
+  let [isLooking, hasChanged] = [false, false];
+  async function look(): Promise<void> {
+    for (isLooking = true; hasChanged && !signal.aborted; ) {
+      await sleep(PROMPT_MS, signal);
+      hasChanged = false;
+      // Without a screen the lines are still watched.
+      const screen = signal.aborted ? undefined : await view.fullScreen?.(signal).catch(() => undefined);
+      const row = screen?.text.split('\n').find((text) => pattern.test(text));
+      if (row !== undefined) onRow(row);
+    }
+    isLooking = false;
+  }
+  return () => {
+    hasChanged = true;
+    if (!isLooking) void look();
+  };
+}
+
 async function watchOutput(
   pattern: Pattern,
   view: RunView,
@@ -18,7 +38,7 @@ async function watchOutput(
   const over = new AbortController();
   const finish = (): void => over.abort();
   const finished = new Promise((resolve) => over.signal.addEventListener('abort', resolve));
-  const onLine = (line: Line): void => {
+  const onLine = (line: NonNullable<ProbeResult['line']>): void => {
     if (!over.signal.aborted) report({ ready: true, saw: quote(line.text), line });
     finish();
   };
@@ -32,9 +52,11 @@ async function watchOutput(
     if (standing !== undefined) onLine(standing);
     timer = now.length > 0 ? setTimeout(checkPrompts, PROMPT_MS, now) : undefined;
   };
+  const lookAtScreen = view.fullScreen && watchScreen(pattern, view, (text) => onLine({ text }), over.signal);
   let longLines: number | undefined;
   scanner.onPush = (): void => {
     if (over.signal.aborted) return;
+    lookAtScreen?.();
     if (longLines !== scanner.longLines) {
       longLines = scanner.longLines;
       report({ ready: false, saw: `no line has matched${longLines > 0 ? `; ${describeLongLines(longLines)}` : ''}` });

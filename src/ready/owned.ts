@@ -4,6 +4,7 @@ import type { ReadyOptions } from '../options/readiness.js';
 import type { StreamName } from '../os/types.js';
 import type { StreamReport } from '../output/capture.js';
 import { STREAMS } from '../output/log/format.js';
+import { Secrets } from '../output/scrub/scrub.js';
 import type { LineScanner } from '../output/text/lines.js';
 import { PacedScanner } from '../output/text/paced-scanner.js';
 import { cleanText } from '../output/text/text-view.js';
@@ -71,7 +72,10 @@ export async function awaitOwnerReady(
   const { cwd, workspace, env, inheritEnv } = started;
   const output = (scanner: LineScanner, until: AbortSignal): Promise<void> => feed(owner, listeners, scanner, until);
   const members = (): number[] => owner.members().map(({ pid }) => pid);
-  const view = { members, output, ended: owner.done, commandOptions: { cwd, workspace, env, inheritEnv } };
+  const terminal = owner.child?.terminal;
+  const fullScreen =
+    terminal && (async () => (terminal.display.isFullScreen ? terminal.display.read(new Secrets()) : undefined));
+  const view = { members, output, fullScreen, ended: owner.done, commandOptions: { cwd, workspace, env, inheritEnv } };
   const { afterLine: _, state, ...found } = await awaitReady(probes, view, { timeoutMs, signal });
   if (state === 'aborted') throw signal?.reason;
   const why = state === 'ready' ? {} : await explanation(owner, { ...found, state }, started);

@@ -1,5 +1,6 @@
 import { now, sleep } from '../base/clock.js';
 import type { LookupOptions, StartOptions } from '../options/command.js';
+import type { Screen } from '../output/screen/types.js';
 import type { Secrets } from '../output/scrub/scrub.js';
 import type { Line, LineScanner } from '../output/text/lines.js';
 import type { RunReport } from '../run/report.js';
@@ -13,6 +14,8 @@ export interface RunView {
    * A promise resolves once the last byte of the run has been pushed.
    */
   output(scanner: LineScanner, signal: AbortSignal): void | Promise<void>;
+  /** For a run with a terminal: its screen, while a full-screen program is up. */
+  fullScreen?(signal: AbortSignal): Promise<Screen | undefined>;
   /** Settles when the run is over. */
   readonly ended: Promise<unknown>;
   /** For the command probe. */
@@ -28,7 +31,8 @@ export interface ProbeResult {
   readonly ready: boolean;
   readonly saw: string;
   readonly port?: number;
-  readonly line?: Line;
+  /** A row of a screen has no place in the output. */
+  readonly line?: Pick<Line, 'text'> & Partial<Line>;
 }
 
 export interface Probe {

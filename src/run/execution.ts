@@ -1,7 +1,7 @@
 import { type Budget, settlesWithin } from '../base/budget.js';
 import { now } from '../base/clock.js';
 import { messageOf } from '../base/errors.js';
-import type { Child, ExitStatus } from '../os/types.js';
+import type { ExitStatus } from '../os/types.js';
 import { automaticBoundaries } from '../tree/boundaries.js';
 import { GuardedTree } from '../tree/guarded-tree.js';
 import { explainLaunchFailure, type Stdio } from '../tree/launch.js';
@@ -15,9 +15,12 @@ import { OomEvidence } from './oom.js';
 import type { RunPlan } from './options/plan.js';
 import { OutputFlow } from './output.js';
 import type { RunFault } from './report.js';
+import type { RunChild } from './terminal/terminal.js';
 
 /** The command's exit status comes soon after its death, and is waited for this long even if the budget has run out. */
 const STATUS_PATIENCE_MS = 200;
+
+const terminals = (): typeof import('./terminal/terminal.js') => require('./terminal/terminal.js');
 
 export interface ExecutionEvents {
   /** The command has ended, and with `leftovers: "wait"` its tree too. Or the tree has passed a limit. */
@@ -44,7 +47,7 @@ export class Execution {
   readonly output: OutputFlow;
   readonly accounting: Accounting;
   readonly oom = new OomEvidence();
-  child: Child | undefined;
+  child: RunChild | undefined;
   status: ExitStatus = NOT_STARTED;
   #exited: Promise<void> | undefined;
   #isFinalizing = false;
@@ -92,7 +95,10 @@ export class Execution {
     let markExited: () => void;
     try {
       this.child = this.guarded.launch(this.#plan.command, {
-        output: (chunk, stream) => this.output.accept(chunk, stream),
+        output: (chunk, stream) => {
+          this.child?.terminal?.show(chunk);
+          this.output.accept(chunk, stream);
+        },
         fault: (error) => this.#events.fault('supervision', messageOf(error)),
         exit: (status) => {
           const termination = this.oom.explain(status.termination, this.guarded.boundary.identity);
@@ -111,6 +117,8 @@ export class Execution {
     this.#exited = new Promise((resolve) => {
       markExited = resolve;
     });
+    const { pty, answerQueries } = this.#plan;
+    if (pty) terminals().Terminal.attach(this.child, pty, answerQueries);
     this.output.attach(this.child);
     this.accounting.begin(this.guarded.boundary, {
       passed: () => {

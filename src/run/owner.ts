@@ -18,7 +18,7 @@ import { type Cause, LIMIT_REASONS, STOP_REASON_OF, type Stop, type StopReason }
 import type { Input, RunOptions } from '../options/command.js';
 import { hostSignals } from '../os/host/signals.js';
 import { signalNumber } from '../os/signals.js';
-import type { Child, ExitStatus, ProcessRecord } from '../os/types.js';
+import type { ExitStatus, ProcessRecord } from '../os/types.js';
 import { Capture } from '../output/capture.js';
 import { explainLaunchFailure } from '../tree/launch.js';
 import { KILL_MARGIN_MS, type TreeReport } from '../tree/tree.js';
@@ -28,6 +28,7 @@ import { mintRunId } from './id.js';
 import { claimInput } from './input/input.js';
 import { makePlan, type RunPlan } from './options/plan.js';
 import type { RunFault, RunReport } from './report.js';
+import type { RunChild } from './terminal/terminal.js';
 
 /** Starts a command with the CLI's own streams, terminal and descriptors, and resolves when it has given them back. */
 export type Lend = (start: (lent: Hosting, input?: Input) => Owner) => Promise<RunReport>;
@@ -75,7 +76,7 @@ export class Owner {
   }
 
   /** The launched command, for a host that writes to it, resizes its terminal or closes a pipe. */
-  get child(): Child | undefined {
+  get child(): RunChild | undefined {
     return this.#execution?.child;
   }
 

@@ -76,7 +76,7 @@ test('a function that returns a promise never throws, and what it rejects with h
     [library, /^([A-Z].*|start|validateExecutable|envelopeOf|doctor|freePort)$/, [[], ['/missing']]],
     [runs, /^(observations|mergedLogs)$/, [[], ['nobody'], [detached.id], [detached.id, 'x']]],
     [detached, /^observations$/, [[]]],
-    [owned, /^cancel$/, [[]]],
+    [owned, /^(cancel|resize)$/, [[]]],
   ];
   const faults: string[] = [];
   for (const [object, synchronous, leading] of subjects) {

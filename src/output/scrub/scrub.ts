@@ -46,6 +46,11 @@ export class Secrets {
     return this.#index;
   }
 
+  /** The values themselves, without their encoded forms and those that are secret only in a password's place. */
+  get values(): Buffer[] {
+    return this.#needles.flatMap(({ bytes, kind }) => (kind === 'value' ? [bytes] : []));
+  }
+
   /** JSON with every text in it scrubbed. */
   stringify(data: unknown): string {
     return JSON.stringify(data, (_, value) => (typeof value === 'string' ? this.scrub(value) : value));

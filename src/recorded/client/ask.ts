@@ -13,8 +13,9 @@ export async function askSupervisor<Answer>(
   run: RunRef,
   request: object,
   limit?: AbortSignal,
+  line: 'control' | 'input' = 'control',
 ): Promise<Answer | undefined> {
-  const folder = runFile(run, 'control');
+  const folder = runFile(run, line);
   createDirectory(folder);
   const channel = await platform.channels.call(folder);
   const answered = new AbortController();
@@ -24,8 +25,8 @@ export async function askSupervisor<Answer>(
     const reading = linesFrom(channel).next();
     // A supervisor that ends without having taken the call never hangs up.
     const over = whenOver(run, { signal }).then(() => settlesBy(now() + LAST_ANSWER_MS, reading));
-    const line = (await Promise.race([reading, over.then((isRead) => (isRead ? reading : undefined))]))?.value;
-    return line === undefined ? undefined : (JSON.parse(line) as Answer);
+    const answer = (await Promise.race([reading, over.then((isRead) => (isRead ? reading : undefined))]))?.value;
+    return answer === undefined ? undefined : (JSON.parse(answer) as Answer);
   } finally {
     answered.abort();
     channel.close();

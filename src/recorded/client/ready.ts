@@ -19,6 +19,7 @@ import { isLive, mustObserve, type Observed, type RunStatus, readStatus, whenOve
 import { scrubHint } from '../../store/streams/grep.js';
 import { logReaderOf, logSourceOf, logTail } from '../../store/streams/logs.js';
 import { membersOfRun } from './members.js';
+import { readFullScreen } from './screen.js';
 
 export interface RunReadiness extends ReadyResult {
   /** Just after `line`. */
@@ -97,6 +98,7 @@ export async function awaitRunReady(run: RunRef, options: ReadyOptions, place: P
     members: () => membersOfRun(run).map(({ pid }) => pid),
     output: (scanner, until) => followOutput(run, cursor, scanner, until),
     ended,
+    ...(mustObserve(run).request.pty && { fullScreen: (until) => readFullScreen(run, until) }),
     ...(options.command !== undefined && commandView(place, freePorts)),
   };
   const { afterLine, ...found } = await awaitReady(probes, view, { timeoutMs, signal }).finally(() => over.abort());

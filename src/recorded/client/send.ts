@@ -78,12 +78,13 @@ export class InputLine {
   }
 
   /** Resolves when the supervisor has done it. Answers come in the order asked. */
-  async ask(message: InputMessage): Promise<void> {
+  async ask(message: InputMessage): Promise<InputAnswer> {
     this.#channel.outgoing.write(`${JSON.stringify({ ...message, service: this.#run.service })}\n`);
     const { value } = await this.#answers.next();
     if (value === undefined) throw cannotSend(this.#run, 'it has finished');
-    const { refused } = JSON.parse(value) as InputAnswer;
-    if (refused !== undefined) throw cannotSend(this.#run, refused);
+    const answer = JSON.parse(value) as InputAnswer;
+    if (answer.refused !== undefined) throw cannotSend(this.#run, answer.refused);
+    return answer;
   }
 
   async write(bytes: Buffer, eof = false): Promise<void> {
@@ -110,7 +111,9 @@ export async function send(
 ): Promise<Sent> {
   const { text, secret, eof, timeout: timeoutMs, signal } = readOptions(SEND, options);
   const observed = observeListening(run);
-  const bytes = bytesOf(options, Boolean(observed.request.pty));
+  const atTerminal = Boolean(observed.request.pty);
+  let bytes = bytesOf(options, atTerminal);
+  const inApplicationMode = options.key === undefined ? bytes : bytesOf(options, atTerminal, () => true);
   const hidden = secret
     ? Buffer.from(text ?? '')
         .toString()
@@ -123,9 +126,9 @@ export async function send(
     failure ??= reason;
     line.close();
   };
-  async function inTime(step: Promise<void>): Promise<void> {
+  async function inTime<Result>(step: Promise<Result>): Promise<Result> {
     const late = `run ${run.id} has not read its input in ${timeoutMs / 1000} s: some or all of it may still arrive`;
-    await step.finally(at(now() + timeoutMs, () => giveUp(new SendTimeout(late, 'timed_out'))));
+    return step.finally(at(now() + timeoutMs, () => giveUp(new SendTimeout(late, 'timed_out'))));
   }
   const stopListening = onAbort(signal, () => giveUp(signal?.reason));
   try {
@@ -137,6 +140,8 @@ export async function send(
       await inTime(line.write(piece));
       streamed += piece.length;
     }
+    if (!inApplicationMode.equals(bytes) && (await inTime(line.ask({ wants: 'keys' }))).applicationKeys)
+      bytes = inApplicationMode;
     // The command may have ended on the last of the stream, which is no failure to send.
     if (streamed === 0 || bytes.length > 0 || eof) await inTime(line.write(bytes, eof));
     return { runId: idOf(run), bytes: streamed + bytes.length, cursor };

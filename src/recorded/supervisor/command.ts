@@ -1,13 +1,16 @@
 import { messageOf } from '../../base/errors.js';
 import { verdictOf } from '../../lifecycle/outcome.js';
 import type { StartOptions } from '../../options/command.js';
+import { writeDurably } from '../../os/files/private.js';
 import { Holdback } from '../../run/holdback.js';
 import type { Hosting } from '../../run/hosting.js';
 import { Owner } from '../../run/owner.js';
 import type { RunReport } from '../../run/report.js';
+import type { Terminal } from '../../run/terminal/terminal.js';
+import { RUN_FILES, runFile } from '../../store/root/layout.js';
 import type { TreeCleanup } from '../../tree/abandoned.js';
 import type { CommandSpec } from '../launcher/command-plan.js';
-import type { Ending } from './ending.js';
+import type { Ending, FileTally } from './ending.js';
 import { acceptInput } from './input.js';
 import type { Recording, Work } from './recording.js';
 
@@ -100,7 +103,16 @@ export class RecordedCommand {
 
   #takeInput(): void {
     const { child, takesInput, done } = this.owner;
-    if (child && takesInput) void done.then(acceptInput(this.#recording, () => child));
+    const terminal = child?.terminal;
+    if (terminal) this.#recording.finishers.push(() => this.#keepScreen(terminal));
+    if (child && (takesInput || terminal)) void done.then(acceptInput(this.#recording, () => child, takesInput));
+  }
+
+  /** Only this process knows the secrets, and the sizes that the terminal has had. */
+  async #keepScreen({ display }: Terminal): Promise<FileTally> {
+    const { run, secrets } = this.#recording;
+    await writeDurably(runFile(run, 'screen'), `${JSON.stringify(display.read(secrets))}\n`, 'ahead');
+    return { files: [RUN_FILES.screen] };
   }
 
   #recordLaunch(cleanup: TreeCleanup): void {

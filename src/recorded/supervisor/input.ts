@@ -1,4 +1,4 @@
-// The supervisor's side of `send` and `attach`. Each line from a caller is one message, and gets one line in answer.
+// The supervisor's side of `send`, `screen` and `attach`. Each line from a caller is one message, and gets one line in answer.
 
 import { messageOf } from '../../base/errors.js';
 import { TERMINAL } from '../../options/command.js';
@@ -7,7 +7,9 @@ import { createDirectory } from '../../os/files/private.js';
 import type { Channel } from '../../os/files/types.js';
 import { platform } from '../../os/platform.js';
 import type { Child, TerminalSize } from '../../os/types.js';
-import { Keyboard } from '../../run/input/keyboard.js';
+import type { Screen } from '../../output/screen/types.js';
+import { describeClosedStdin, Keyboard } from '../../run/input/keyboard.js';
+import type { RunChild, Terminal } from '../../run/terminal/terminal.js';
 import { runFile } from '../../store/root/layout.js';
 import type { Recording } from './recording.js';
 
@@ -19,11 +21,37 @@ export interface InputMessage {
   readonly secret?: string;
   readonly eof?: boolean;
   readonly size?: TerminalSize;
+  /** What to tell of the terminal, after all the above is done. `full-screen` gets a screen only of such a program. */
+  readonly wants?: 'screen' | 'full-screen' | 'paint' | 'keys';
 }
 
 export interface InputAnswer {
   /** Why it was not written. */
   readonly refused?: string;
+  readonly screen?: Screen;
+  readonly applicationKeys?: boolean;
+  readonly paint?: string;
+  readonly fullScreen?: boolean;
+  /** The length of the run's own log at the moment of `paint`. */
+  readonly paintedBytes?: number;
+}
+
+async function tell(
+  { secrets, log }: Recording,
+  { display }: Terminal,
+  wants: InputMessage['wants'],
+): Promise<InputAnswer> {
+  if (wants === 'keys') return { applicationKeys: display.hasApplicationKeys };
+  if (wants !== 'paint') return wants === 'screen' || display.isFullScreen ? { screen: display.read(secrets) } : {};
+  const answer = {
+    paint: display.paint(secrets),
+    fullScreen: display.isFullScreen,
+    paintedBytes: log.totals().stdout.bytes,
+  };
+  // The write under way, and the one with what has come since it began: the caller reads on from there.
+  await log.nextWrite();
+  await log.nextWrite();
+  return answer;
 }
 
 /** The lines that come in, until the other side has gone. */
@@ -41,15 +69,23 @@ export async function* linesFrom({ incoming }: Channel): AsyncGenerator<string, 
   }
 }
 
-/** Takes input for the command, or for each service's latest, until the returned function is called. */
-export function acceptInput(recording: Recording, childOf: (service?: string) => Child | undefined): () => void {
+/**
+ * Takes input for the command, or for each service's latest, until the returned function is called. Without
+ * `takesKeys`, only its terminal can be read and resized.
+ */
+export function acceptInput(
+  recording: Recording,
+  childOf: (service?: string) => RunChild | undefined,
+  takesKeys = true,
+): () => void {
   const keyboards = new WeakMap<Child, Keyboard>();
 
   async function obey(line: string, channel: Channel): Promise<InputAnswer> {
     try {
-      const { service, base64, secret, eof = false, size } = JSON.parse(line) as InputMessage;
+      const { service, base64, secret, eof = false, size, wants } = JSON.parse(line) as InputMessage;
       const child = childOf(service);
       if (child === undefined) return { refused: 'it has no process now' };
+      if (base64 !== undefined && !takesKeys) return { refused: describeClosedStdin() };
       const keyboard = keyboards.get(child) ?? new Keyboard(child);
       keyboards.set(child, keyboard);
       // Before the write, since a terminal echoes at once.
@@ -57,7 +93,7 @@ export function acceptInput(recording: Recording, childOf: (service?: string) =>
       if (size) child.resize?.(readOptions(TERMINAL, size));
       const callerWaits = (): boolean => !channel.incoming.destroyed && !channel.incoming.readableEnded;
       if (base64 !== undefined) await keyboard.type(Buffer.from(base64, 'base64'), eof, callerWaits);
-      return {};
+      return wants && child.terminal ? await tell(recording, child.terminal, wants) : {};
     } catch (error) {
       return { refused: error instanceof SyntaxError ? 'the message was garbled' : messageOf(error) };
     }

@@ -63,6 +63,14 @@ export function describeCommand(file: unknown, args: unknown, given: LookupOptio
   };
 }
 
+/** Without `TERM`, programs take a terminal for one that can only print. This is the type that is emulated. */
+export function withTerminalType(command: CommandRequest, { env }: LookupOptions): CommandRequest {
+  const isDecided = env?.TERM !== undefined || command.env.some((entry) => entry.startsWith('TERM='));
+  return isDecided || process.platform === 'win32'
+    ? command
+    : { ...command, env: [...command.env, 'TERM=xterm-256color'] };
+}
+
 export type FreePorts = Readonly<Record<string, number>>;
 
 /** The options with each port in its variable. */

@@ -6,7 +6,7 @@ import { platform } from '../../os/platform.js';
 import type { CommandRequest } from '../../os/types.js';
 import { DEFAULT_SPARE, multiplexerMarks } from '../../tree/sparing/list.js';
 import type { StopPolicy } from '../../tree/tree.js';
-import { describeCommand } from './command.js';
+import { describeCommand, withTerminalType } from './command.js';
 
 /** A run's checked options, and what follows from several of them together. */
 export interface RunPlan extends Checked<typeof RUN> {
@@ -31,7 +31,7 @@ export function makePlan(file: unknown, args: unknown, given: RunOptions): RunPl
   const { maxMemory, maxProcesses, maxCpuTime, cpus } = options;
   const hasLimits = (maxMemory ?? maxProcesses ?? maxCpuTime ?? cpus) !== undefined;
   return Object.assign(options, {
-    command,
+    command: pty ? withTerminalType(command, options) : command,
     // A terminal cannot be closed, only given the end-of-file key.
     input: input ?? (pty && !stdinOpen ? '' : undefined),
     stdinOpen,

@@ -45,6 +45,7 @@ export const RUN_FILES = {
   report: 'local/report.json',
   console: 'local/console.log',
   logs: 'local/logs',
+  screen: 'local/screen.json',
   input: 'local/input',
   control: 'local/control',
   alerts: 'local/alerts.jsonl',

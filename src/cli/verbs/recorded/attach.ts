@@ -1,6 +1,14 @@
+import { once } from 'node:events';
 import type { Command } from 'commander';
-import { InputLine, observeListening, terminalKey } from '../../../api/internal/input.js';
-import { exitCodeOf, idOf, isLive, readStatus } from '../../../api/internal/status.js';
+import {
+  type InputAnswer,
+  InputLine,
+  logReaderOf,
+  observeListening,
+  terminalKey,
+} from '../../../api/internal/input.js';
+import { withoutQueries } from '../../../api/internal/screen.js';
+import { exitCodeOf, idOf, isLive, type RunRef, readStatus } from '../../../api/internal/status.js';
 import { describeRun, sparedClause } from '../../../api/internal/wording.js';
 import type { LogPage } from '../../../api/recorded.js';
 import { messageOf, Refusal } from '../../../base/errors.js';
@@ -19,8 +27,8 @@ const FLAGS = {
 } satisfies Table;
 type Flags = Given<typeof FLAGS>;
 
-/** Undoes what a full-screen program leaves on: colours, a hidden cursor, mouse reports and bracketed paste. */
-const RESET_MODES = '\x1b[0m\x1b[?25h\x1b[?1000l\x1b[?1002l\x1b[?1003l\x1b[?1006l\x1b[?2004l';
+/** Undoes what a full-screen program leaves on: colours, margins, a hidden cursor, and what keys and mouse send. */
+const RESET_MODES = '\x1b[0m\x1b7\x1b[r\x1b8\x1b[4l\x1b>\x1b[?7;25h\x1b[?1;9;1000;1002;1003;1004;1006;2004l';
 const [ENTER_ALTERNATE, LEAVE_ALTERNATE] = ['\x1b[?1049h', '\x1b[?1049l'];
 
 /** Passes the caller's keys on until the detach key. It never waits for the command, so that key always works. */
@@ -45,13 +53,29 @@ function followSize(line: InputLine): void {
   if (stdout.isTTY) stdout.on('resize', resize).emit('resize');
 }
 
+/** Paints a full-screen program's screen, or sets another's modes. Returns where the log goes on from a painted screen. */
+async function repaint(run: RunRef, line: InputLine): Promise<{ paint: string; cursor?: string }> {
+  const reader = logReaderOf(run);
+  const before = reader.endCursor(false);
+  // A run that has just ended still has its last lines to show.
+  const {
+    paint = '',
+    fullScreen,
+    paintedBytes = 0,
+  } = await line.ask({ wants: 'paint' }).catch((): InputAnswer => ({}));
+  print(paint);
+  if (!fullScreen) return { paint };
+  return { paint, cursor: run.service === undefined ? reader.cursorAt({ stdout: paintedBytes, stderr: 0 }) : before };
+}
+
 /** Says whether the alternate screen was left on. */
-async function show(pages: AsyncIterable<LogPage>): Promise<boolean> {
-  let alternate = false;
+async function show(pages: AsyncIterable<LogPage>, paint: string): Promise<boolean> {
+  let alternate = paint.includes(ENTER_ALTERNATE);
   for await (const { bytes } of pages) {
     const [entered, left] = [bytes.lastIndexOf(ENTER_ALTERNATE), bytes.lastIndexOf(LEAVE_ALTERNATE)];
     if (entered !== left) alternate = entered > left;
-    if (!print(bytes)) break;
+    // The supervisor has answered them already.
+    if (!print(withoutQueries(bytes))) break;
   }
   return alternate;
 }
@@ -74,9 +98,15 @@ async function attach(id: string, given: Flags): Promise<void> {
   say(`attached to run ${idOf(run)}: ${hasTerminal ? flags.detachKey : 'ctrl-c'} leaves it going`);
   try {
     if (hasTerminal) followSize(line);
+    const painting = hasTerminal && process.stdout.isTTY ? repaint(run, line) : undefined;
     forwardKeys(line, detachKey, leave);
+    // The detach key must work even if the supervisor is stopped.
+    const { paint = '', cursor } =
+      (await Promise.race([painting, once(leaving.signal, 'abort').then(() => undefined)])) ?? {};
+    const from = cursor === undefined ? { tail: flags.tail } : { cursor };
     const alternate = await show(
-      runsOf(flags).logs(idOf(run), { tail: flags.tail, raw: true, follow: true, signal: leaving.signal }),
+      runsOf(flags).logs(idOf(run), { ...from, raw: true, follow: true, signal: leaving.signal }),
+      paint,
     );
     if (process.stdout.isTTY) print(`${alternate ? LEAVE_ALTERNATE : ''}${RESET_MODES}\n`);
   } finally {

@@ -2,7 +2,7 @@ import { once } from 'node:events';
 import { fstatSync } from 'node:fs';
 import { buffer } from 'node:stream/consumers';
 import type { Command } from 'commander';
-import { KEY_NAMES, observeListening } from '../../../api/internal/input.js';
+import { KEYS_IN_WORDS, observeListening } from '../../../api/internal/input.js';
 import { idOf } from '../../../api/internal/status.js';
 import { now, settlesBy } from '../../../base/clock.js';
 import { Refusal } from '../../../base/errors.js';
@@ -17,7 +17,7 @@ import { withExamples } from '../../verb.js';
 
 const FLAGS = {
   ...SEND,
-  key: { ...SEND.key, help: `after the text: ctrl-a to ctrl-z, ${KEY_NAMES.join(', ')}` },
+  key: { ...SEND.key, help: `after the text: ${KEYS_IN_WORDS}` },
   ...ROOT_FLAGS,
 } satisfies Table;
 type Flags = Given<typeof FLAGS>;

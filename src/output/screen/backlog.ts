@@ -1,0 +1,67 @@
+// Output that the emulator has not parsed yet. It parses more slowly than a terminal delivers, so it is given output
+// only when something depends on the screen, and never the lines that would only scroll by.
+// Texts here have one character for each byte.
+
+/** Whatever can reach beyond the present line: any escape sequence but colours and edits within the line. */
+// biome-ignore lint/suspicious/noControlCharactersInRegex: it looks for them
+const LASTING = /[\x07\x0e\x0f\x18\x1a]|\x1b(?!\[[\d;:]*[mKGCD])/g;
+// biome-ignore lint/suspicious/noControlCharactersInRegex: it looks for them
+const COLOUR = /\x1b\[[\d;:]*m/g;
+const NEW_LINE = '\r\n';
+
+const SHORTEN_BYTES = 256 * 1024;
+/** These two bound the memory, and the time for which one parse holds up the host. */
+const MAX_BYTES = 1024 * 1024;
+const MAX_LASTING = 1024;
+
+/** The shortest run of these colour sequences that has their effect. Each only sets, so its last use is enough. */
+function coloursOf(text: string): string {
+  const colours = new Set<string>();
+  const used = text.slice(Math.max(0, text.lastIndexOf('\x1b[0m'))).match(COLOUR) ?? [];
+  for (const colour of used.reverse()) colours.add(colour);
+  return [...colours].reverse().join('');
+}
+
+/** The first `rows` lines take the cursor to the bottom, and the last ones then replace all that the middle drew. */
+function withoutMiddle(text: string, rows: number): string {
+  let [start, end] = [-1, text.length];
+  for (let line = 0; line <= rows; line++) {
+    start = text.indexOf(NEW_LINE, start + 1);
+    end = text.lastIndexOf(NEW_LINE, end - 1);
+    if (start < 0 || end <= start) return text;
+  }
+  [start, end] = [start + NEW_LINE.length, end + NEW_LINE.length];
+  return text.slice(0, start) + coloursOf(text.slice(start, end)) + text.slice(end);
+}
+
+export class Backlog {
+  /** Up to the last sequence with a lasting effect. */
+  #earlier = '';
+  #lines = '';
+  #lasting = 0;
+
+  /** `text` must not end within an escape sequence. Says whether it has a sequence with a lasting effect. */
+  add(text: string, rows: number): boolean {
+    let end = 0;
+    for (LASTING.lastIndex = 0; LASTING.test(text); this.#lasting++) end = LASTING.lastIndex;
+    if (end > 0) {
+      this.#earlier += withoutMiddle(this.#lines, rows) + text.slice(0, end);
+      this.#lines = text.slice(end);
+    } else {
+      this.#lines += text;
+      if (this.#lines.length > SHORTEN_BYTES) this.#lines = withoutMiddle(this.#lines, rows);
+    }
+    return end > 0;
+  }
+
+  get isFull(): boolean {
+    return this.#lasting > MAX_LASTING || this.#earlier.length > MAX_BYTES || this.#lines.length > SHORTEN_BYTES;
+  }
+
+  take(rows: number): Buffer {
+    const bytes = Buffer.from(this.#earlier + withoutMiddle(this.#lines, rows), 'latin1');
+    this.#earlier = this.#lines = '';
+    this.#lasting = 0;
+    return bytes;
+  }
+}
