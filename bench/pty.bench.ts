@@ -32,7 +32,7 @@ async function main(folder: string) {
   const [{ start }, nodePty] = [require(LIBRARY), loadNodePty()];
   const terminals = {
     runhold(script: string, onOutput: (bytes: Buffer) => void) {
-      const run = start('sh', ['-c', script], { pty: SIZE, onOutput });
+      const run = start('sh', ['-c', script], { pty: SIZE, onOutput, maxOutput: 0 });
       return { write: (key: string) => void run.send(key), done: run.done };
     },
     peer(script: string, onOutput: (bytes: Buffer) => void) {

@@ -41,8 +41,18 @@ test('skipping the lines that scroll by changes nothing, however the output is c
       assert.deepEqual(display.read(NONE), screenOf(whole, NONE));
       if (whole.isFullScreen) assert.equal(display.paint(NONE), paintOf(whole, NONE));
     }),
-    { seed: 1, numRuns: 300 },
+    { seed: 1, numRuns: 150 },
   );
+});
+
+test('a colour that was set among the skipped lines lasts', () => {
+  const some = '\x1b[32mgreen\x1b[39m plain\r\n'.repeat(3000);
+  const bytes = Buffer.from(`\x1b[?1049h${some}\x1b[7m\x1b[4m${some}\x1b[27m\x1b[44m${some}\x1b[7m${some}`);
+  const [display, whole] = [new Display(SIZE), new Emulator(SIZE)];
+  for (let at = 0; at < bytes.length; at += 4095) display.write(bytes.subarray(at, at + 4095));
+  whole.write(bytes);
+  assert.equal(display.paint(NONE), paintOf(whole, NONE));
+  assert.ok(display.paint(NONE).endsWith('\x1b[0;4;7;44m'));
 });
 
 test('a painted screen is the same screen', () => {

@@ -9,17 +9,21 @@ const LASTING = /[\x07\x0e\x0f\x18\x1a]|\x1b(?!\[[\d;:]*[mKGCD])/g;
 const COLOUR = /\x1b\[[\d;:]*m/g;
 const NEW_LINE = '\r\n';
 
-const SHORTEN_BYTES = 256 * 1024;
+const SHORTEN_BYTES = 32 * 1024;
+const RECENT_BYTES = 1024;
 /** These two bound the memory, and the time for which one parse holds up the host. */
 const MAX_BYTES = 1024 * 1024;
 const MAX_LASTING = 1024;
 
 /** The shortest run of these colour sequences that has their effect. Each only sets, so its last use is enough. */
 function coloursOf(text: string): string {
-  const colours = new Set<string>();
-  const used = text.slice(Math.max(0, text.lastIndexOf('\x1b[0m'))).match(COLOUR) ?? [];
-  for (const colour of used.reverse()) colours.add(colour);
-  return [...colours].reverse().join('');
+  if (!text.includes('\x1b')) return '';
+  // Output repeats a few colours, and passing over those in one search is far quicker than listing every use.
+  const recent = text.slice(-RECENT_BYTES).match(COLOUR) ?? [];
+  const known = [...new Set(recent)].map((colour) => colour.slice(2)).sort();
+  const others = known.length === 0 ? COLOUR : new RegExp(`\\x1b\\[(?!${known.join('|')})[\\d;:]*m`, 'g');
+  const lastUses = new Set([...(text.match(others) ?? []), ...recent].reverse());
+  return [...lastUses].reverse().join('');
 }
 
 /** The first `rows` lines take the cursor to the bottom, and the last ones then replace all that the middle drew. */
@@ -39,6 +43,8 @@ export class Backlog {
   #earlier = '';
   #lines = '';
   #lasting = 0;
+  /** It doubles while the lines cannot be shortened, so that they are not searched again for every chunk. */
+  #shortenAt = SHORTEN_BYTES;
 
   /** `text` must not end within an escape sequence. Says whether it has a sequence with a lasting effect. */
   add(text: string, rows: number): boolean {
@@ -49,19 +55,23 @@ export class Backlog {
       this.#lines = text.slice(end);
     } else {
       this.#lines += text;
-      if (this.#lines.length > SHORTEN_BYTES) this.#lines = withoutMiddle(this.#lines, rows);
+    }
+    if (this.#lines.length > this.#shortenAt) {
+      this.#lines = withoutMiddle(this.#lines, rows);
+      this.#shortenAt = Math.max(SHORTEN_BYTES, 2 * this.#lines.length);
     }
     return end > 0;
   }
 
   get isFull(): boolean {
-    return this.#lasting > MAX_LASTING || this.#earlier.length > MAX_BYTES || this.#lines.length > SHORTEN_BYTES;
+    return this.#lasting > MAX_LASTING || this.#earlier.length + this.#lines.length > MAX_BYTES;
   }
 
   take(rows: number): Buffer {
     const bytes = Buffer.from(this.#earlier + withoutMiddle(this.#lines, rows), 'latin1');
     this.#earlier = this.#lines = '';
     this.#lasting = 0;
+    this.#shortenAt = SHORTEN_BYTES;
     return bytes;
   }
 }

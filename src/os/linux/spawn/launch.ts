@@ -20,7 +20,7 @@ export const tunedSpawner: Spawner = {
   // Not by name, so that proc/holders.ts can tell this descriptor from one that a stranger opened.
   openSlave: (master, flags) => checked('opening the terminal', openPeer(master, TIOCGPTPEER, flags)),
   openLedger: () => checked('memfd_create', memfdCreate('runhold-ledger', MFD_CLOEXEC)),
-  reader: (fd, stream, listener) => new PipeReader(fd, stream, listener),
+  reader: (fd, stream, listener, isTerminal) => new PipeReader(fd, stream, listener, isTerminal),
   writer: (fd) => new PipeWriter(fd),
 };
 

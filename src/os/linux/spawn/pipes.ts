@@ -16,6 +16,19 @@ const BUSY_READ_BYTES = 32 * 1024;
 /** The most that an ordinary user may ask for. Pipes count against a quota, so only a busy one gets it. */
 const LARGE_PIPE_BYTES = 1024 * 1024;
 
+/** A terminal gives about 4 KiB a read. While it is that full, more is read in the same turn of the event loop. */
+const BUSY_TERMINAL_BYTES = 1024;
+const TERMINAL_CHUNK_BYTES = 64 * 1024;
+
+/** An error ends it, and is met again by the next read. */
+function readOn(fd: number, buffer: Buffer, first: number): number {
+  let total = first;
+  for (let last = first; last >= BUSY_TERMINAL_BYTES && total < TERMINAL_CHUNK_BYTES; total += last) {
+    last = Math.max(0, read(fd, buffer.subarray(total), buffer.length - total));
+  }
+  return total;
+}
+
 const readBuffer = once(() => Buffer.allocUnsafeSlow(LARGE_PIPE_BYTES));
 
 /** The host's non-blocking end of a command's stdout, stderr or terminal. */
@@ -25,8 +38,10 @@ export class PipeReader implements OutputPipe {
   #enlarged = false;
   readonly #stream: StreamName;
   readonly #listener: ChildListener;
+  readonly #isTerminal: boolean;
 
-  constructor(fd: number, stream: StreamName, listener: ChildListener) {
+  constructor(fd: number, stream: StreamName, listener: ChildListener, isTerminal = false) {
+    this.#isTerminal = isTerminal;
     this.#stream = stream;
     this.#listener = listener;
     this.#fd = fd;
@@ -41,9 +56,10 @@ export class PipeReader implements OutputPipe {
   #readOnce(): number {
     if (this.#fd === null) return 0;
     const buffer = readBuffer();
-    const length = read(this.#fd, buffer, buffer.length);
+    const first = read(this.#fd, buffer, buffer.length);
+    const length = this.#isTerminal ? readOn(this.#fd, buffer, first) : first;
     if (length > 0) {
-      if (length >= BUSY_READ_BYTES && !this.#enlarged) {
+      if (length >= BUSY_READ_BYTES && !this.#enlarged && !this.#isTerminal) {
         this.#enlarged = true;
         fcntl(this.#fd, F_SETPIPE_SZ, LARGE_PIPE_BYTES);
       }

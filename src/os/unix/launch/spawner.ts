@@ -34,6 +34,6 @@ export interface Spawner {
   openLedger(): number;
   /** Gives the host's end of a pipe or terminal a new number, where a reader or a writer needs that. */
   adopt?(fd: number): number;
-  reader(fd: number, stream: StreamName, listener: ChildListener): OutputPipe;
+  reader(fd: number, stream: StreamName, listener: ChildListener, isTerminal?: boolean): OutputPipe;
   writer(fd: number): InputPipe;
 }

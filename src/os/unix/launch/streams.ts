@@ -58,8 +58,8 @@ export class Streams {
     return this.#spawner.adopt?.(fd) ?? fd;
   }
 
-  #read(fd: number, stream: StreamName): void {
-    const reader = this.#spawner.reader(fd, stream, this.#listener);
+  #read(fd: number, stream: StreamName, isTerminal = false): void {
+    const reader = this.#spawner.reader(fd, stream, this.#listener, isTerminal);
     this[stream] = reader;
     reader.resume();
   }
@@ -93,7 +93,7 @@ export class Streams {
     this.#writer = writer;
     this.stdin = { write: (bytes) => writer.write(bytes), close: () => void writer.write(END_OF_FILE_KEY) };
     this.resize = (wanted) => this.#writer !== null && resizeTerminal(fd, wanted);
-    this.#read(this.#adopt(duplicate(fd)), 'stdout');
+    this.#read(this.#adopt(duplicate(fd)), 'stdout', true);
     return [slave, slave, slave];
   }
 
