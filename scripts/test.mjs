@@ -15,6 +15,8 @@ if (files.length === 0) throw new Error(`No test file starts with ${paths.join('
 await compile(['src', 'test']);
 // Node spends 50 ms of every start on this variable, and no test needs it.
 const { NODE_EXTRA_CA_CERTS: _, ...env } = process.env;
+// A suite prints more in CI, and would write to the job's own summary. A test that wants either sets the variable.
+for (const name of ['CI', 'GITHUB_ACTIONS', 'GITHUB_STEP_SUMMARY', 'GITHUB_WORKSPACE']) delete env[name];
 // From 3.13 on, Python's prompt is an editor that repaints its line, and the tests read lines.
 env.PYTHON_BASIC_REPL = '1';
 const runner = ['--enable-source-maps', '--test', '--test-reporter=spec', '--test-concurrency=3', ...flags];

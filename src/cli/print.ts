@@ -1,4 +1,4 @@
-import { harmless } from '../base/say.js';
+import { harmless, jsonLine } from '../base/say.js';
 import { displayWidth } from '../base/wording.js';
 import { watchStdoutReader } from '../os/platform.js';
 import { painter } from './colour.js';
@@ -6,7 +6,7 @@ import { print } from './stdout.js';
 
 export { print };
 
-export const printJson = (value: unknown): boolean => print(`${JSON.stringify(value)}\n`);
+export const printJson = (value: unknown): boolean => print(jsonLine(value));
 
 /** Text of anyone's making, as one line that is harmless to a terminal. */
 export const plain = (text: unknown): string => harmless(String(text)).replace(/[\n\t]/g, ' ');

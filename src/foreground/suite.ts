@@ -1,7 +1,10 @@
+import { jsonLine, withoutWorkflowCommands } from '../base/say.js';
 import { EXIT } from '../lifecycle/exit-code.js';
+import type { OutputChoice } from '../options/steps.js';
 import type { Lend } from '../run/owner.js';
 import type { Printer } from '../stack/context.js';
 import { findRoot } from '../store/root/root.js';
+import { Display } from '../suite/reports/display.js';
 import { needsRecording, type SuiteRequest } from '../suite/request.js';
 import type { SuiteResult } from '../suite/result.js';
 import type { Caller } from '../suite/suite-run.js';
@@ -16,6 +19,7 @@ export interface ForegroundSuite {
   readonly command?: readonly string[];
   /** Makes what shows the progress, given the way to write. */
   readonly printer: (write: Wrapper['write']) => Printer;
+  readonly output?: OutputChoice;
   /** Prints the result on stdout. */
   readonly json?: boolean;
   readonly shutdownOnStdinEof?: boolean;
@@ -37,7 +41,10 @@ export async function suiteInForeground(request: SuiteRequest, settings: Foregro
   const isRecorded = settings.record || needsRecording(request);
   const observed = isRecorded || request.reports.junit !== undefined || request.reports.html !== undefined;
   const wrapper = new Wrapper({ command, observed, outlived: false, shutdownOnStdinEof });
-  const printer = settings.printer(wrapper.write);
+  const shown = settings.printer(wrapper.write);
+  const printer: Printer = { ...shown, print: (text, verdict) => shown.print(withoutWorkflowCommands(text), verdict) };
+  const drained = (): Promise<void> | undefined => wrapper.send(Buffer.alloc(0), json ? 'stderr' : 'stdout');
+  const display = command ? undefined : new Display({ print: shown.print, drained }, request, settings.output);
   const lend: Lend = async (start) => {
     const report = await wrapper.lend(start);
     // Without a cause of the run's, the command was stopped because its service died, which has been said.
@@ -47,6 +54,7 @@ export async function suiteInForeground(request: SuiteRequest, settings: Foregro
   const caller: Caller = {
     isDedicated: true,
     printer,
+    display,
     foreground: command && lend,
     onStart: (stop) => wrapper.onStop(stop),
   };
@@ -55,7 +63,7 @@ export async function suiteInForeground(request: SuiteRequest, settings: Foregro
     : await (await import('../suite/unrecorded.js')).runUnrecorded(request, caller);
 
   const { cause, directory, stopReason, unwritten } = result;
-  if (json) wrapper.write(`${JSON.stringify(result)}\n`, 'stdout');
+  if (json) wrapper.write(jsonLine(result), 'stdout');
   else if (directory !== undefined) printer.print(`recorded in ${directory}`);
   await wrapper.flush();
   return wrapper.leave({

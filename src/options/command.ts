@@ -187,7 +187,7 @@ export const COMMAND = {
     type: is.duration,
     default: '3s',
     help: 'time between the stop signal and the kill',
-    file: { service: '' },
+    file: { service: '', task: '' },
     published: true,
   },
   /** Default: `SIGTERM`. */
@@ -195,7 +195,7 @@ export const COMMAND = {
     type: is.signalToSend,
     default: 'SIGTERM',
     help: 'the signal that asks the tree to stop',
-    file: { service: "Default: SIGTERM, or the image's own." },
+    file: { service: "Default: SIGTERM, or the image's own.", task: 'What stops it at its timeout. Default: SIGTERM.' },
     published: true,
   },
   /** `leader` signals the command first, and the rest when it has gone. Default: `tree`. */

@@ -16,7 +16,7 @@ import type { Usage } from '../run/report.js';
 import type { StackContext } from './context.js';
 import type { CommandPlan, ServicePlan } from './file/plan.js';
 import { hasConditions } from './file/plan.js';
-import { CommandOutput, type OutputTarget } from './output.js';
+import { CommandOutput, logAndShow } from './output.js';
 import type { EnvironmentFault } from './result.js';
 import { runTask } from './task.js';
 import type { Wiring } from './wiring.js';
@@ -80,23 +80,26 @@ export class Attempt {
     this.#log = log;
     const shown = context.host.show?.(plan.name);
     this.#shown = shown;
-    const both: OutputTarget = {
+    const both = logAndShow(log, shown);
+    this.#output = new CommandOutput(context.host.secrets, {
       write(bytes, stream) {
-        const [logging, showing] = [log?.write(bytes, stream), shown?.write(bytes)];
-        return logging && showing ? logging.then(() => showing) : (logging ?? showing);
+        wiring.transcripts.add(plan.name, bytes);
+        return both.write(bytes, stream);
       },
-    };
-    this.#output = new CommandOutput(context.host.secrets, shown ? both : log);
+    });
   }
 
   pid(): number | undefined {
     return this.instance.pid?.();
   }
 
-  /** Its last output, scrubbed and safe for a terminal. That is in memory, so a run that keeps no log has it too. */
+  /** Its head and tail, scrubbed and safe for a terminal. They are in memory, so a run that keeps no log has them too. */
+  output(): string {
+    return this.#output.text();
+  }
+
   lastLines(): string {
-    return this.#output
-      .text()
+    return this.output()
       .split(/(?<=\n)/)
       .slice(-LAST_LINES)
       .join('');

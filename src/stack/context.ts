@@ -48,6 +48,8 @@ export interface StackSettings extends Pick<LookupOptions, 'env' | 'inheritEnv'>
 }
 
 const MAX_WARNINGS = 100;
+/** The reports keep `first` bytes of a service's output, or `later` once there have been `count` services. */
+const SERVICE_OUTPUT = { count: 128, first: 64 * 1024, later: 1024 };
 
 /** What all environments of one run share. */
 export class StackContext {
@@ -93,6 +95,10 @@ export class StackContext {
     this.settings = settings;
     for (const name of Object.keys(this.variables)) delete this.variables[name];
     Object.assign(this.variables, variablesOf(settings));
+  }
+
+  get serviceOutputLimit(): number {
+    return this.resources.length < SERVICE_OUTPUT.count ? SERVICE_OUTPUT.first : SERVICE_OUTPUT.later;
   }
 
   elapsedMs(): number {

@@ -5,6 +5,7 @@ import { messageOf } from '../base/errors.js';
 import { once } from '../base/once.js';
 import { durationInWords } from '../base/wording.js';
 import { isLost, isReady } from '../store/run/service-status.js';
+import type { Attempt } from './attempt.js';
 import { ContainerGroup } from './container-instance.js';
 import type { StackContext } from './context.js';
 import { type EnvironmentPlan, type ServicePlan, titleOf } from './file/plan.js';
@@ -14,7 +15,7 @@ import { Fault } from './result.js';
 import { ServiceGroup } from './service/group.js';
 import type { Service } from './service/service.js';
 import { Wiring } from './wiring.js';
-import { describePorts, indented } from './wording.js';
+import { describePorts, headAndTail, indented } from './wording.js';
 
 /** A client sees its connection drop before the server's wrapper, such as npm, has exited. */
 const DEATH_LAG_MS = 150;
@@ -68,18 +69,21 @@ export class Environment {
     return this.#over.signal;
   }
 
-  /** `lastLines` are a service's own, which go to the terminal and to no event or report. */
-  fail({ resource, message, detail }: EnvironmentFault, lastLines = ''): void {
+  /** `attempt` is that of the service at fault. Its output goes to the terminal and the reports, and to no event. */
+  fail({ resource, message, detail }: EnvironmentFault, attempt?: Attempt): void {
     if (this.signal.aborted) return;
     const context = this.#context;
     const { number: environment } = this;
     const file = context.safe(this.file.name);
     this.fault = { resource, message: context.safe(message), detail: detail && context.safe(detail) };
-    context.environmentErrors.push({ ...this.fault, file, environment });
+    const output = attempt?.output() ?? '';
+    const line = resource === undefined ? undefined : this.file.serviceLines?.[resource];
+    const kept = headAndTail(output, context.serviceOutputLimit) || undefined;
+    context.environmentErrors.push({ ...this.fault, file, line, environment, output: kept });
     context.host.emit('environment-error', { environment, file, resource, message: this.fault.message });
-    const lines = `${indented(this.fault.detail ?? '')}${indented(lastLines, `${resource} | `)}`;
+    const lines = `${indented(this.fault.detail ?? '')}${indented(output, `${resource} | `)}`;
     context.host.printer.print(`ENV_ERROR ${this.fault.message}${lines}`, 'ENV_ERROR');
-    context.lastLines ||= lastLines;
+    context.lastLines ||= attempt?.lastLines() ?? '';
     // One that has come up may yet be kept, and its other services go on.
     if (this.topology === undefined) this.group.halt();
     this.#over.abort();
@@ -105,6 +109,8 @@ export class Environment {
     let entry = this.#results.get(service);
     if (entry === undefined) {
       const place = { environment: this.number, file: context.safe(this.file.name) };
+      const { transcripts } = this.wiring;
+      transcripts.keep(name, context.serviceOutputLimit);
       const result = {
         ...this.#describe(plan),
         ...place,
@@ -113,6 +119,9 @@ export class Environment {
         // A summary may be taken while the service still runs.
         get peakMemoryBytes() {
           return service.peakMemoryBytes;
+        },
+        get output() {
+          return transcripts.whole(name) || undefined;
         },
       };
       entry = { result, done: printer.busy?.(`starting ${name}`) };
@@ -131,7 +140,7 @@ export class Environment {
     } else if (isLost(service)) {
       Object.assign(result, { failed: true, endMs: context.elapsedMs() });
       const fault = { resource: name, message: `${titleOf(name)} ${end?.message}`, detail: end?.detail };
-      this.fail(fault, service.attempt?.lastLines());
+      this.fail(fault, service.attempt);
     }
   }
 

@@ -4,6 +4,7 @@ import { STREAMS } from '../output/log/format.js';
 import type { LogWriter } from '../output/log/writer.js';
 import { Scrubber, type Secrets } from '../output/scrub/scrub.js';
 import { LF } from '../output/text/controls.js';
+import type { LabelledSource } from '../output/text/labelled.js';
 import { cleanText } from '../output/text/text-view.js';
 import { Holdback } from '../run/holdback.js';
 import type { Hosting } from '../run/hosting.js';
@@ -11,6 +12,14 @@ import type { Hosting } from '../run/hosting.js';
 const DEFAULT_LIMIT = 64 * 1024;
 
 export type OutputTarget = Pick<LogWriter, 'write'>;
+
+/** Passes output to a log and to a display, and pauses for the slower. */
+export const logAndShow = (log: OutputTarget | undefined, shown: LabelledSource | undefined): OutputTarget => ({
+  write(bytes, stream) {
+    const [logging, showing] = [log?.write(bytes, stream), shown?.write(bytes)];
+    return logging && showing ? logging.then(() => showing) : (logging ?? showing);
+  },
+});
 
 /**
  * Takes the output of a service or a task to its log, and keeps the head and tail in memory to explain a failure. It

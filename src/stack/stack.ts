@@ -14,7 +14,8 @@ export class Stack {
   /** Those that are not torn down yet. */
   readonly environments = new Set<Environment>();
   readonly #context: StackContext;
-  readonly #unresolved = new Map<EnvironmentPlan, EnvironmentFault>();
+  /** By the file's name. */
+  readonly #unresolved = new Map<string, EnvironmentFault>();
 
   constructor(context: StackContext) {
     this.#context = context;
@@ -26,7 +27,7 @@ export class Stack {
     const { notSecret, secretVariables, cwd } = settings;
     for (const file of files) {
       const detail = (await secretValues.resolve(file)).join('\n');
-      if (detail) this.#unresolved.set(file, { message: 'a secret could not be resolved', detail });
+      if (detail) this.#unresolved.set(file.name, { message: 'a secret could not be resolved', detail });
       // A value that only looks like a secret is treated as in any recorded run.
       for (const [name, text] of envsOf(file).flatMap((env) => Object.entries(env))) {
         const value = text === null ? undefined : expand(text, () => undefined);
@@ -36,7 +37,7 @@ export class Stack {
     const secretEnv = secretVariables.filter((name) => Object.hasOwn(variables, name));
     const inherited = findSecrets(variables, { secretEnv, notSecret }, cwd);
     for (const secret of [...secretValues.all(), ...inherited]) host.secrets.add(secret);
-    return files.flatMap((file) => this.#unresolved.get(file) ?? []);
+    return files.flatMap((file) => this.#unresolved.get(file.name) ?? []);
   }
 
   /** An environment in which nothing has been started. */
@@ -49,7 +50,7 @@ export class Stack {
   /** Resolves when every service is ready, one has failed, or the run is halted. */
   async bringUp(plan: EnvironmentPlan, number = 1): Promise<Environment> {
     const environment = this.open(plan, number);
-    const fault = this.#unresolved.get(plan);
+    const fault = this.#unresolved.get(plan.name);
     if (fault) environment.fail(fault);
     else await environment.bringUp();
     if (environment.topology?.length) {

@@ -1,11 +1,12 @@
 import { durationInWords } from '../base/wording.js';
 import type { Verdict } from '../lifecycle/outcome.js';
 import type { StartOptions } from '../options/command.js';
+import type { LabelledSource } from '../output/text/labelled.js';
 import { describeEnding, describeExit } from '../run/describe.js';
 import type { RunReport } from '../run/report.js';
 import type { StackContext } from './context.js';
 import type { CommandPlan } from './file/plan.js';
-import { CommandOutput } from './output.js';
+import { CommandOutput, logAndShow } from './output.js';
 import type { Runner } from './runner.js';
 
 export interface TaskResult {
@@ -45,6 +46,13 @@ export function concludeTask(
   return { report, verdict, message: context.safe(message), output: `${output.text()}${explanation}` };
 }
 
+export interface TaskObserver {
+  /** Takes the scrubbed output as it comes. */
+  readonly shown?: LabelledSource;
+  /** Called before the launch, with what will hold the output so far. */
+  onOutput?(output: CommandOutput): void;
+}
+
 /** Runs a step, a reset or a stop command to its end. Its output goes to the run's log. */
 export async function runTask(
   context: StackContext,
@@ -52,12 +60,15 @@ export async function runTask(
   command: CommandPlan,
   options: StartOptions,
   outputLimit?: number,
+  { shown, onOutput }: TaskObserver = {},
 ): Promise<TaskResult> {
   const { secrets, recording } = context.host;
-  const output = new CommandOutput(secrets, recording?.log, outputLimit);
+  const output = new CommandOutput(secrets, logAndShow(recording?.log, shown), outputLimit);
+  onOutput?.(output);
   // One pipe keeps the order of its two streams.
   const report = await runner.command(command, options, output.hosting({ stderr: 'merge' })).done;
   const result = concludeTask(context, report, output, options.timeout);
+  shown?.end();
   // What follows in the log starts a line of its own.
   if (output.isMidLine) void recording?.log.write(Buffer.from('\n'), 'stdout');
   return result;

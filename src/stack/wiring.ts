@@ -13,11 +13,13 @@ import { expand, TMP } from './file/references.js';
 import { Fault } from './result.js';
 import { Runner } from './runner.js';
 import { TemporaryFolder } from './tmp.js';
+import { Transcripts } from './transcripts.js';
 
 /** Assigns one environment's ports, and fills in the `${...}` references of its commands and variables. */
 export class Wiring {
   readonly runner: Runner;
   readonly tmp: TemporaryFolder;
+  readonly transcripts = new Transcripts();
   readonly #ports = new Map<string, number>();
   readonly #automatic = new Set<string>();
   readonly #context: StackContext;
@@ -60,7 +62,7 @@ export class Wiring {
     // Made now, so that a failure is the environment's and not some command's.
     if (file.usesTmp) this.tmp.path();
     const needed: string[] = [];
-    for (const service of file.services) {
+    for (const service of [...file.services, ...(file.unstarted ?? [])]) {
       for (const { name, host } of service.ports) {
         const key = `${service.name}.${name}`;
         if (host !== 'auto') {

@@ -9,7 +9,7 @@ import { findRoot } from '../store/root/root.js';
 import type { RunEvent } from '../store/streams/events.js';
 import { prepareSuite, type SuiteSource, shownAs } from './prepare.js';
 import { admitSuite, runRecorded } from './recorded.js';
-import { makeRequest, needsRecording, refuseReports } from './request.js';
+import { makeRequest, needsRecording } from './request.js';
 import type { SuiteResult } from './result.js';
 import type { Caller } from './suite-run.js';
 import { runUnrecorded } from './unrecorded.js';
@@ -37,7 +37,6 @@ export async function hostSuite(
   const { signal, onEvent, record } = checkOptions(ATTACHED_SUITE, options);
   const request = await prepareSuite(source, options, toRequest);
   const isAsked = record || Object.keys(pickOptions(IMPLIES_RECORDING, options)).length > 0;
-  if (isAsked) refuseReports(request);
 
   let unlisten: (() => void) | undefined;
   let warn: ((message: string) => void) | undefined;

@@ -3,6 +3,7 @@ import { overridesOf } from '../recorded/launcher/naming.js';
 import { type Admission, admit, type RecordingPlan } from '../recorded/launcher/request.js';
 import { record } from '../recorded/supervisor/record.js';
 import type { Host, Recording } from '../recorded/supervisor/recording.js';
+import { describeProblem } from '../stack/file/plan.js';
 import type { Root } from '../store/root/layout.js';
 import type { SuiteRequest } from './request.js';
 import type { SuiteResult } from './result.js';
@@ -22,12 +23,17 @@ export function recordingPlan(request: SuiteRequest, command: readonly string[])
   const referred = request.secretVariables.map((name) => [name, env?.[name] ?? process.env[name]] as const);
   const secretEnv = referred.filter(([, value]) => value !== undefined).map(([name]) => name);
   const names = { secretEnv, notSecret: request.notSecret };
-  // Another selection, or a file that has been edited, is another suite.
-  const identity = [request.with ?? request.files, overridesOf(request), referred];
+  // Another selection or report, or a file that has been edited, is another suite.
+  const identity = [request.with ?? request.files, overridesOf(request), referred, request.reports];
   const services = request.with ? [request.with.service] : request.files.flatMap((file) => file.services);
   const local = { serviceNames: [...new Set(services.map(({ name }) => name))] };
+  const problems = request.unparsed.flatMap(({ path, problems: found }) =>
+    found.map((one) => describeProblem(path, one)),
+  );
+  const warning =
+    problems.length > 0 ? `it cannot pass, since a file did not parse:\n${problems.join('\n')}` : undefined;
   const budgetMs = teardownTimeoutMs;
-  return { kind: 'suite', identity, spec: request, command, cwd, env, names, local, budgetMs, published };
+  return { kind: 'suite', identity, spec: request, command, cwd, env, names, local, budgetMs, published, warning };
 }
 
 export const admitSuite = (

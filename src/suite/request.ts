@@ -12,6 +12,7 @@ import {
 } from '../stack/file/plan.js';
 import { secretVariablesOf } from '../stack/secret-values.js';
 import type { ShardRecord } from '../store/run/suite-fields.js';
+import { withNeededServices } from './scenarios/needs.js';
 import type { SelectedFile, Selection } from './scenarios/select.js';
 
 export type ReportPaths = Given<typeof REPORTS>;
@@ -98,8 +99,9 @@ export function makeRequest(plan: SuitePlan, selection: Selection, settings: Sui
   if (isKept) mustBeOneFile(plan, spell('keepEnvironment'));
 
   const declaredCount = plan.files.reduce((sum, { scenarios }) => sum + scenarios.length, 0);
+  const needed = selection.files.map((file) => withNeededServices(file, file.scenarios));
   // A file with no scenario at all can only have been named for its environment.
-  const files = isKept && declaredCount === 0 ? servicesOf(plan) : selection.files;
+  const files = isKept && declaredCount === 0 ? servicesOf(plan) : needed;
   checkParallel(request.parallel, files);
 
   const secretVariables = secretVariablesOf(plan.files);
@@ -126,12 +128,3 @@ export const makeWithRequest = (plan: WithPlan, settings: SuiteSettings): SuiteR
 /** Containers must be reclaimable, and a kept environment and service logs must be found again by the run's id. */
 export const needsRecording = ({ files, keepMs, captureLogs }: SuiteRequest): boolean =>
   keepMs !== undefined || captureLogs !== 'off' || files.some(({ services }) => services.some(({ image }) => image));
-
-/** Refuses report paths. Call it when the caller asked for recording. */
-export function refuseReports({ reports }: SuiteRequest): void {
-  const [kind] = Object.keys(reports);
-  if (kind === undefined) return;
-  throw new Refusal(
-    `${spell(kind)} is for an unrecorded run: a recorded one has its events and reports in its directory`,
-  );
-}

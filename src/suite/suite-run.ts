@@ -16,6 +16,7 @@ import { Stack } from '../stack/stack.js';
 import type { RunEvent } from '../store/streams/events.js';
 import type { Activity } from './activity.js';
 import { SuiteContext } from './context.js';
+import type { Display } from './reports/display.js';
 import type { SuiteRequest } from './request.js';
 import type { SuiteSummary } from './result.js';
 import { Schedule } from './scenarios/schedule.js';
@@ -39,6 +40,7 @@ export interface Milestones {
 /** What a caller in the run's own process gives beside the request. A detached run has no such caller. */
 export interface Caller {
   readonly printer?: Printer;
+  readonly display?: Display;
   /** The process exists for this one run. */
   readonly isDedicated?: boolean;
   readonly onEvent?: (event: RunEvent) => void;
@@ -80,6 +82,7 @@ export class SuiteRun {
   constructor(request: SuiteRequest, host: StackHost, caller: Caller, milestones: Milestones = {}) {
     this.#milestones = milestones;
     this.context = new SuiteContext(request, host, this.#halt.signal, this.#checkDeadline);
+    this.context.display = caller.display;
     this.#stack = new Stack(this.context);
     this.activity = activityOf(this.context, this.#stack, caller);
     this.#released = new Promise((resolve) => {
@@ -98,6 +101,7 @@ export class SuiteRun {
     this.release(reason);
     if (this.#summary !== undefined) return;
     this.#stop ??= { cause, reason };
+    this.context.hasTimedOut = this.#stop.cause === 'deadline_exceeded';
     this.#beginTeardown();
   }
 
@@ -142,21 +146,31 @@ export class SuiteRun {
     return { ...decision, exitCode: commandsOwn ?? decision.exitCode };
   }
 
-  /** Reaches the verdict. Later calls return the same one, whatever `crashed` says. */
-  decide(crashed: boolean, willKeep = false): SuiteSummary {
-    if (this.#summary !== undefined) return this.#summary;
+  #summarize(crashed: boolean): SuiteSummary {
     const { context } = this;
     const { request, host, startedAt, resources, environmentErrors, warnings } = context;
-    const unfinished = crashed ? 'the run broke off' : 'the run was cancelled';
-    for (const scenario of this.activity.scenarios) scenario.end('INCONCLUSIVE', unfinished);
-    const scenarios = this.activity.scenarios.map(({ result }) => result);
-    this.#summary = {
+    const scenarios = this.activity.scenarios.map((scenario) => scenario.snapshot());
+    return {
       ...{ id: host.id, name: context.safe(request.name), ...this.#decision(crashed), cause: this.#stop?.cause },
       ...{ gates: request.gates, startedAt, durationMs: context.elapsedMs(), scenarioCount: scenarios.length },
       // Copies: what happens to a kept environment is no part of the result.
       ...{ scenarios, resources: structuredClone(resources), environmentErrors: [...environmentErrors] },
       ...{ unparsed: this.#unparsed, warnings },
     };
+  }
+
+  /** What the reports should say if the run is killed now. Before its verdict, that is as after any crash. */
+  readonly snapshot = (): SuiteSummary => ({ ...(this.#summary ?? this.#summarize(true)), unfinished: true });
+
+  /** Reaches the verdict. Later calls return the same one, whatever `crashed` says. */
+  decide(crashed: boolean, willKeep = false): SuiteSummary {
+    if (this.#summary !== undefined) return this.#summary;
+    const { context } = this;
+    const { host } = context;
+    const unfinished = crashed ? 'the run broke off' : 'the run was cancelled';
+    for (const scenario of this.activity.scenarios) scenario.end('INCONCLUSIVE', unfinished);
+    this.#summary = this.#summarize(crashed);
+    context.display?.decided(this.#summary, (message) => context.warn(message));
     this.#milestones.decided?.(this.#summary, willKeep);
     if (this.activity.announce) this.activity.announce(this.#summary);
     else if (this.#stop?.cause === 'deadline_exceeded') host.printer.print('the run timed out', 'INCONCLUSIVE');

@@ -24,6 +24,7 @@ export async function runUnrecorded(request: SuiteRequest, caller: Caller): Prom
   }
   const host = { id, secrets: new Secrets(), printer, isDedicated, recording: undefined, emit };
   const run = new SuiteRun(request, host, caller);
+  reports.keepCurrent(run.snapshot);
   emit('run-started', { kind: 'suite', labels: {} });
   caller.onStart?.((cause) => run.stop(cause, STOP_REASON_OF[cause]), run);
 

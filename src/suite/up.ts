@@ -1,4 +1,5 @@
 import { quote, Refusal } from '../base/errors.js';
+import { STEPS } from '../options/steps.js';
 import { SCENARIOS, SUITE } from '../options/suite.js';
 import { only } from '../options/table.js';
 import type { Environment } from '../stack/environment.js';
@@ -12,7 +13,7 @@ import type { SuiteResult } from './result.js';
 import { SuiteError } from './result.js';
 import type { Caller, SuiteRun } from './suite-run.js';
 
-const FOR_SCENARIOS = { ...SCENARIOS, ...only(SUITE, 'keepEnvironment', 'passWithNoScenarios') };
+const FOR_SCENARIOS = { ...SCENARIOS, ...STEPS, ...only(SUITE, 'keepEnvironment', 'passWithNoScenarios') };
 export type UpOptions = Omit<SuiteOptions, keyof typeof FOR_SCENARIOS>;
 
 export interface LiveEnvironment extends AsyncDisposable {

@@ -53,7 +53,8 @@ test('a BOM, CRLF, UTF-16 and unquoted numbers and booleans read as the clean fi
 
 test('JSON, with tabs too, is the same suite as YAML', async () => {
   const json = JSON.stringify({ $schema: 'x', scenarios: [{ name: 'a', steps: [{ run: 'true' }] }] }, null, '\t');
-  assert.deepEqual(await planOf(json), await planOf('scenarios: [{name: a, steps: [{run: true}]}]'));
+  // On the same lines, since a plan has those.
+  assert.deepEqual(await planOf(json), await planOf('\n\nscenarios:\n- name: a\n\n  steps:\n  - run: true'));
 });
 
 test('anchors and merges work, however often they are used', async () => {

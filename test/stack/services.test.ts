@@ -116,7 +116,8 @@ test('a service that dies mid-run is blamed for the step that it broke, and ends
   );
   assert.deepEqual([result.code, verdicts(result), p.has('ran')], [3, ['PASS', 'ENV_ERROR', 'ENV_ERROR'], false]);
   assert.match(result.stderr, /service api exited with code 7\n.*\n +api \| last words of the server/);
-  for (const report of ['j.xml', 'r.html', 'e']) assert.doesNotMatch(p.read(report), /last words/);
+  for (const report of ['j.xml', 'r.html']) assert.match(p.read(report), /last words/);
+  assert.doesNotMatch(p.read('e'), /last words/);
 });
 
 test("a service's death stops the step that is running", async () => {

@@ -220,5 +220,5 @@ test('a name is taken once, and --reuse returns its run only for the same suite'
 test("a step's unfinished last line does not run into the next line of the log", async () => {
   const p = project();
   const { id } = await p.result({ scenarios: [scenario('a', 'printf one', 'echo two', 'printf three')] }, '--record');
-  assert.match((await p.cli(['logs', id])).stdout, /^one\ntwo\nthree\nPASS a/);
+  assert.match((await p.cli(['logs', id])).stdout, /^START a\none\ntwo\nthree\nPASS a/);
 });

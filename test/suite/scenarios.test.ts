@@ -16,7 +16,7 @@ test('scenarios run in order with a reset after each, and a failed step ends onl
   assert.deepEqual([code, p.lines('order')], [1, ['a1', 'reset', 'b', 'reset']]);
   assert.match(
     stdout,
-    /^FAIL a \(.*\): step 1 exited with code 3\n.*\n {4}\| it broke\nPASS b .*\nFAIL: 1 passed, 1 failed/,
+    /^START a\nFAIL a \(.*\): step 1 exited with code 3\n.*\n {4}\| it broke\nSTART b\nPASS b .*\nFAIL: 1 passed, 1 failed/,
   );
   assert.ok(!stdout.includes('\x1b') && !p.has('runs'));
 });
@@ -195,8 +195,6 @@ test('bad usage is one line and exit 2, before anything is created', async () =>
     [['.', '--shard', '0/2'], /add 1 to an index/],
     [['.', '--capture-logs', 'yes'], /--capture-logs cannot be "yes"/],
     [['.', '--container-runtime', 'lxc'], /docker, podman/],
-    [['.', '--record', '--junit', 'j'], /--junit is for an unrecorded run/],
-    [['.', '--detach', '--events-stream', 'j'], /--events-stream is for an unrecorded run/],
     [['.', '--detach', '--shutdown-on-stdin-eof'], /needs the foreground/],
   ] as const;
   for (const [args, expected] of cases) {

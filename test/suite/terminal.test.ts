@@ -15,7 +15,7 @@ test('a terminal shows what is under way, and after Ctrl-C only the results', { 
     JSON.stringify({ services: { s: { command: `sleep ${seconds}` } }, scenarios }),
   );
   terminal.enter('runhold suite .');
-  await terminal.shows(/PASS quick.*\n.* \[1\/2\] slow/);
+  await terminal.shows(/PASS quick.*\nSTART slow\n.* \[1\/2\] slow/);
   terminal.press('C-c');
   await terminal.shows(/INCONCLUSIVE: 1 passed, 1 inconclusive; the run was cancelled.*prompt>/s);
   assert.doesNotMatch(terminal.screen(), /\[1\/2\]|stopping/);

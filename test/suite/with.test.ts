@@ -68,7 +68,7 @@ test('the command has stdin, stdout and stderr, literal arguments, and the exit 
   const words = ['sh', '-c', 'cat; echo "$0" >&2; exit 4', `${ref('a.b')} $${ref('c')}`];
   const args = ['with', `echo noise; touch up; sleep ${p.marker}`, '--ready-command', 'test -f up', '--'];
   const { code, stdout, stderr } = await p.cli([...args, ...words], { input: 'in\x1b[0m' });
-  assert.deepEqual([code, stdout, stderr.split('\n').at(-2), p.survivors()], [4, 'in\x1b[0m', words[3], []]);
+  assert.deepEqual([code, stdout, stderr.split('\n').at(-4), p.survivors()], [4, 'in\x1b[0m', words[3], []]);
   assert.equal((await p.cli([...args, 'no-such-program'])).code, 127);
   assert.equal((await p.cli([...args, 'sh', '-c', 'kill -USR2 $$'])).code, 128 + constants.signals.SIGUSR2);
 });

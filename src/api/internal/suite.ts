@@ -7,11 +7,8 @@ import type { Launch } from '../../recorded/launcher/launch.js';
 import type { Printer } from '../../stack/context.js';
 import { describeProblem } from '../../stack/file/plan.js';
 import type { SuiteSource } from '../../suite/prepare.js';
-import { refuseReports } from '../../suite/request.js';
 import type { MergedReport } from '../../suite/shards/report.js';
 import type { Work } from './launch.js';
-
-export { refuseReports };
 
 export type SuiteWork = Extract<Work, { kind: 'suite' }>;
 
@@ -42,7 +39,6 @@ export async function narrateMerge(merged: MergedReport, printer: Printer): Prom
 export async function detachSuite(source: SuiteSource, options: DetachedSuiteOptions): Promise<Launch> {
   checkNames(DETACHED_SUITE, options);
   const work = await suiteWork(source, options);
-  refuseReports(work.request);
   const { findRoot } = await import('../../store/root/root.js');
   return (await import('./launch.js')).launchWork(findRoot(options.root), work, options);
 }

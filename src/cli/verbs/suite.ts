@@ -3,6 +3,7 @@ import { listingOf, type SuiteWork, suiteWork } from '../../api/internal/suite.j
 import { Refusal } from '../../base/errors.js';
 import { say } from '../../base/say.js';
 import { EXIT } from '../../lifecycle/exit-code.js';
+import { CONSOLE } from '../../options/steps.js';
 import { CONTAINERS, GATES, SCENARIOS } from '../../options/suite.js';
 import type { Given, Table } from '../../options/table.js';
 import { boolean } from '../../options/values.js';
@@ -36,7 +37,7 @@ async function runSuite(path: string | undefined, flags: SuiteFlags & Given<type
 
 export function define(command: Command): void {
   command.usage('[options] <path>').argument('[path]', 'a YAML or JSON file, or a directory of *.runhold.yaml files');
-  addGroup(command, 'Scenarios:', { ...SCENARIOS, ...LIST_FLAG, ...CONTAINERS });
+  addGroup(command, 'Scenarios:', { ...SCENARIOS, ...LIST_FLAG, ...CONTAINERS, ...CONSOLE });
   addGroup(command, 'Exit code (0 pass, 1 fail, 2 usage, 3 environment error, 4 inconclusive):', GATES);
   addSuiteFlags(command).action(runSuite);
   withExamples(

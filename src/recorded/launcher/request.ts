@@ -42,6 +42,8 @@ export interface RecordingPlan<Kind extends RunKind = RunKind> {
   readonly names?: SecretOptions;
   /** What will be looked for in the scrubbed output. */
   readonly pattern?: Pattern;
+  /** What a caller who detaches should hear at once. It is scrubbed before that. */
+  readonly warning?: string;
   /** What else must be the same, beside the command and its directory, for a run to be reused. */
   readonly identity?: object;
   /** From the start of finalization to the backstop. */
@@ -123,7 +125,7 @@ export async function admit<Kind extends RunKind>(
   const secrets = secretsOf(plan, options);
   const scrubber = new Secrets(secrets);
   const labels = scrubLabels(options.labels, scrubber);
-  const warning = plan.pattern && scrubbedMatch(plan.pattern, secrets);
+  const warning = plan.pattern ? scrubbedMatch(plan.pattern, secrets) : plan.warning && scrubber.scrub(plan.warning);
 
   const birth = initialFields<RunKind>(plan, { labels, budgetMs: plan.budgetMs, maxLogBytes });
   const project = projectOf(startedIn);

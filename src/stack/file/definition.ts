@@ -45,6 +45,8 @@ export interface StepDefinition extends TaskDefinition {
 export interface ScenarioDefinition {
   name: Scalar;
   tags?: readonly Scalar[];
+  /** The services to start for it, with those that they depend on. Default: all. */
+  needs?: readonly string[];
   env?: EnvDefinition;
   steps: readonly StepDefinition[];
 }
@@ -63,6 +65,8 @@ export interface ServiceDefinition extends InFile<typeof COMMAND, 'service'>, In
 }
 
 export interface SuiteDefinition extends InFile<typeof SECRETS, 'suite'> {
+  /** For each step that has none of its own. */
+  timeout?: TaskDefinition['timeout'];
   env?: EnvDefinition;
   envFile?: EnvFileDefinition;
   services?: Readonly<Record<string, ServiceDefinition>> | null;

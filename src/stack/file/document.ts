@@ -11,9 +11,11 @@ import {
   Lexer,
   LineCounter,
   type Node,
+  type Pair,
   Parser,
   type Scalar,
   type YAMLError,
+  type YAMLMap,
 } from 'yaml';
 import { quote } from '../../base/errors.js';
 import type { Finding } from './findings.js';
@@ -99,11 +101,21 @@ function toData(root: unknown, fail: (node: unknown, message: string) => never):
   return convert(root, 0);
 }
 
+const pairsByMap = new WeakMap<YAMLMap, Map<unknown, Pair>>();
+
+/** Every service's line is looked up, so a search of the mapping for each would take quadratic time. */
+function pairAt(map: YAMLMap, name: unknown): Pair | undefined {
+  if (!pairsByMap.has(map)) {
+    pairsByMap.set(map, new Map(map.items.map((pair) => [isScalar(pair.key) && pair.key.source, pair])));
+  }
+  return pairsByMap.get(map)?.get(name);
+}
+
 /** The deepest node on the path: a missing key is blamed on its mapping, and a merged one on the merge. */
 function nodeAt(root: unknown, { path, atKey }: Finding): unknown {
   let node = root;
   for (const [depth, part] of path.entries()) {
-    const pair = isMap(node) ? node.items.find(({ key }) => isScalar(key) && key.source === part) : undefined;
+    const pair = isMap(node) ? pairAt(node, part) : undefined;
     if (pair && atKey && depth === path.length - 1) return pair.key;
     const child = isSeq(node) ? node.items[part as number] : (pair?.value ?? pair?.key);
     if (!isNode(child)) break;

@@ -5,7 +5,7 @@ import type { Variables } from '../../options/command.js';
 import { errorCode } from '../../os/system-error.js';
 import { prepareProbes } from '../../ready/readiness.js';
 import { DocumentError, isMapping, readDocument, type SuiteDocument } from './document.js';
-import { describePath, type Finding, MAX_FINDINGS } from './findings.js';
+import { describePath, type Finding, MAX_FINDINGS, type Path } from './findings.js';
 import { describeProblem, type FilePlan, type FileProblem, type SuitePlan, type UnparsedFile } from './plan.js';
 import type { Source } from './planner.js';
 import { isProcfile, readProcfile } from './procfile.js';
@@ -61,9 +61,10 @@ async function loadFile(
   const unparsed = (...problems: FileProblem[]): UnparsedFile => ({ name, path, problems });
   try {
     const document = await read(await readTextFile(resolve(cwd, path), MAX_FILE_BYTES));
+    const lineOf = (at: Path): number => document.locate({ path: at, atKey: true, message: '' }).line;
     const plan = await planOf(
       document.data,
-      { name, directory: dirname(resolve(cwd, path)), isFile: true, keepsVolumes },
+      { name, directory: dirname(resolve(cwd, path)), isFile: true, keepsVolumes, lineOf },
       caller,
     );
     return Array.isArray(plan) ? unparsed(...plan.map(document.locate).sort((a, b) => a.line - b.line)) : plan;

@@ -26,12 +26,16 @@ export interface TaskPlan {
 
 export interface StepPlan extends TaskPlan {
   readonly name?: string;
+  readonly line?: number;
   readonly retries: number;
 }
 
 export interface ScenarioPlan {
   readonly name: string;
+  readonly line?: number;
   readonly tags: readonly string[];
+  /** The services to start for it. Default: all. */
+  readonly needs?: readonly string[];
   /** For every step. A step's own variables override these. */
   readonly env: EnvPlan;
   readonly steps: readonly StepPlan[];
@@ -70,6 +74,10 @@ export interface EnvironmentPlan {
   readonly env?: EnvPlan;
   readonly usesTmp?: boolean;
   readonly services: readonly ServicePlan[];
+  /** Those that no scenario needs. They still get their ports, since a variable may refer to one. */
+  readonly unstarted?: readonly ServicePlan[];
+  /** By service. They are not in its plan, where a change would restart a stack's service. */
+  readonly serviceLines?: Readonly<Record<string, number | undefined>>;
 }
 
 export interface FilePlan extends EnvironmentPlan {

@@ -19,6 +19,8 @@ export interface Source extends Pick<FilePlan, 'name' | 'directory'> {
   readonly isFile: boolean;
   /** Its named volumes outlive the run. */
   readonly keepsVolumes?: boolean;
+  /** Only a file has lines. */
+  readonly lineOf?: (path: Path) => number;
 }
 
 /** What the planners of one definition share. */

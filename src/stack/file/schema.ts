@@ -110,6 +110,10 @@ const step = fields({
 const scenario = fields({
   name: scalar.check(z.describe('Unique in this file. --scenario selects by it.')),
   tags: optional(z.array(scalar, 'give a list such as [smoke]'), '--tag selects by these.'),
+  needs: optional(
+    z.array(name, 'give a list such as [api]'),
+    'The services to start for it, with those that they depend on. Default: all.',
+  ),
   env: optional(env),
   steps: z.array(step, 'give a list such as [{ run: npm test }]').check(z.minLength(1, 'give at least one step')),
 });
@@ -156,6 +160,7 @@ const suite = fields({
   ...keysOf(SECRETS, 'suite'),
   env: optional(env, 'For every service and step.'),
   envFile,
+  timeout: optional(duration, 'For each step that has none of its own.'),
   services: z.nullish(z.record(name, service, 'give a mapping of names to services')),
   reset: optional(
     z.union([command, fields(task)], 'give a command, or a mapping with run'),

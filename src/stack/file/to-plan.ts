@@ -1,7 +1,8 @@
 // From a definition of the right shape to a plan, with the checks that span several fields.
 import { quote } from '../../base/errors.js';
+import { COMMAND } from '../../options/command.js';
 import { referenceChecker } from './check-references.js';
-import type { ScenarioDefinition, SuiteDefinition } from './definition.js';
+import type { SuiteDefinition } from './definition.js';
 import type { Finding } from './findings.js';
 import type { FilePlan, ScenarioPlan, ServicePlan, TaskPlan } from './plan.js';
 import { planService } from './plan-service.js';
@@ -57,9 +58,12 @@ function checkServices(planner: Planner, services: readonly ServicePlan[]): void
   planner.check(['services', from, 'dependsOn'], () => fault);
 }
 
-function planScenarios(planner: Planner, scenarios: readonly ScenarioDefinition[]): ScenarioPlan[] {
+function planScenarios(planner: Planner, definition: SuiteDefinition): ScenarioPlan[] {
   const names = new Set<string>();
-  return scenarios.map((scenario, position) => {
+  const services = new Set(Object.keys(definition.services ?? {}));
+  const timeout = planner.value(['timeout'], COMMAND.timeout.type, definition.timeout);
+  const { lineOf } = planner.whole;
+  return (definition.scenarios ?? []).map((scenario, position) => {
     const path = ['scenarios', position];
     const name = String(scenario.name);
     planner.check([...path, 'name'], () => name.trim() === '' && 'a scenario needs a name');
@@ -69,12 +73,20 @@ function planScenarios(planner: Planner, scenarios: readonly ScenarioDefinition[
     const hasComma = tags.some((tag) => tag.includes(','));
     planner.check([...path, 'tags'], () => hasComma && 'a tag cannot contain a comma: give each tag by itself');
     const env = planner.env([...path, 'env'], scenario.env);
-    const steps = scenario.steps.map((step, index) => ({
-      ...planner.task([...path, 'steps', index], step),
-      name: step.name?.toString(),
-      retries: step.retries ?? 0,
-    }));
-    return { name, tags, env, steps };
+    const { needs } = scenario;
+    for (const [index, needed] of (needs ?? []).entries()) {
+      const fault = (): string =>
+        `${quote(name)} needs the unknown service ${quote(needed)}: ${suggest(needed, [...services])}`;
+      if (!services.has(needed)) planner.check([...path, 'needs', index], fault);
+    }
+    const steps = scenario.steps.map((step, index) => {
+      const place = [...path, 'steps', index];
+      const task = planner.task(place, step);
+      const options =
+        timeout === undefined ? task.options : { ...task.options, timeout: task.options.timeout ?? timeout };
+      return { ...task, options, name: step.name?.toString(), line: lineOf?.(place), retries: step.retries ?? 0 };
+    });
+    return { name, line: lineOf?.(path), tags, needs, env, steps };
   });
 }
 
@@ -93,10 +105,11 @@ export function toPlan(definition: SuiteDefinition, source: Source, variables: V
   );
   checkServices(planner, services);
   const reset = planReset(planner, definition.reset);
-  const scenarios = planScenarios(planner, definition.scenarios ?? []);
+  const scenarios = planScenarios(planner, definition);
   const { name, directory } = source;
   const { notSecret } = definition;
   if (findings.length > 0) return findings;
-  const plan = { name, directory, notSecret, env, services, reset, scenarios };
+  const serviceLines = Object.fromEntries(services.map((one) => [one.name, source.lineOf?.(['services', one.name])]));
+  const plan = { name, directory, notSecret, env, services, serviceLines, reset, scenarios };
   return { ...plan, usesTmp: JSON.stringify(plan).includes(TMP) };
 }

@@ -3,10 +3,12 @@ import { createWriteStream, existsSync, lstatSync, mkdirSync, rmSync, statSync, 
 import { basename, dirname, join } from 'node:path';
 import { settlesWithin } from '../../base/budget.js';
 import { messageOf, quote } from '../../base/errors.js';
+import { rename, rm, writeFile } from '../../os/files/async.js';
 import { writeDurably } from '../../os/files/private.js';
 import type { RunEvent } from '../../store/streams/events.js';
 import type { ReportPaths } from '../request.js';
 import type { SuiteSummary } from '../result.js';
+import { Drafts } from './drafts.js';
 import { renderSummary, SUMMARY_FILE } from './stored.js';
 
 export interface Written {
@@ -73,7 +75,26 @@ function writeOut(path: string, text: string): Promise<unknown> {
   return closed;
 }
 
+/** Whenever this process is killed, the path has a whole report or none. */
+async function replace(path: string, write: (temporary: string) => Promise<unknown>): Promise<void> {
+  const temporary = join(dirname(path), `.${basename(path)}.tmp`);
+  try {
+    await write(temporary);
+    await rename(temporary, path);
+  } catch (error) {
+    await rm(temporary, { force: true });
+    throw error;
+  }
+}
+
+const isEmpty = ({ scenarioCount, unparsed, environmentErrors }: SuiteSummary): boolean =>
+  scenarioCount + unparsed.length + environmentErrors.length === 0;
+
 export class ReportFiles {
+  /** The caller's paths at which there is nothing. A link, a pipe or a device is written through once, at the end. */
+  readonly #vacant = new Set<string>();
+  readonly #drafted = new Set<string>();
+  #drafts: Drafts | undefined;
   readonly #events: RunEvent[] = [];
   readonly #live: ReturnType<typeof open> | undefined;
   #written: Promise<Written> | undefined;
@@ -89,7 +110,9 @@ export class ReportFiles {
     // An earlier run's report must not pass for this one's, should this one write none.
     for (const path of Object.values(paths)) {
       try {
-        if (lstatSync(path).isFile()) rmSync(path);
+        const found = lstatSync(path, { throwIfNoEntry: false });
+        if (found?.isFile()) rmSync(path);
+        if (found?.isFile() !== false) this.#vacant.add(path);
       } catch {
         // Writing it will say what is wrong, if anything is.
       }
@@ -97,7 +120,38 @@ export class ReportFiles {
     this.#live = paths.eventsStream === undefined ? undefined : open(paths.eventsStream);
   }
 
+  /** Until `finish`, keeps the reports on disk up to date, for a job that is killed. Call it before the first event. */
+  keepCurrent(snapshot: () => SuiteSummary): void {
+    if ((this.#directory ?? this.#paths.junit ?? this.#paths.html) === undefined) return;
+    // The final write says what is wrong, if anything still is.
+    this.#drafts = new Drafts(async () => void (await faultOf(this.#draft(snapshot))));
+  }
+
+  async #draft(snapshot: () => SuiteSummary): Promise<void> {
+    const summary = snapshot();
+    if (isEmpty(summary)) return;
+    for (const kind of ['junit', 'html', 'summary'] as const) {
+      const given = kind === 'summary' ? undefined : this.#paths[kind];
+      const targets = new Map<string, number | undefined>();
+      if (given !== undefined && this.#vacant.has(given)) {
+        makeFolder(dirname(given));
+        targets.set(given, undefined);
+      }
+      if (this.#directory !== undefined) targets.set(join(this.#directory, IN_RUN[kind]), 0o600);
+      const text = targets.size > 0 ? await this.#render(kind, summary) : '';
+      for (const [path, mode] of targets) {
+        const fault = await faultOf(replace(path, (temporary) => writeFile(temporary, text, { mode })));
+        if (fault === undefined) this.#drafted.add(path);
+      }
+    }
+  }
+
+  #put(path: string, write: (path: string) => Promise<unknown>): Promise<unknown> {
+    return this.#drafted.has(path) ? replace(path, write) : write(path);
+  }
+
   add(event: RunEvent): void {
+    this.#drafts?.changed();
     this.#live?.stream.write(lineOf(event));
     if (this.#directory !== undefined || this.#paths.events !== undefined) this.#events.push(event);
   }
@@ -113,14 +167,23 @@ export class ReportFiles {
   async #write(summary: SuiteSummary): Promise<Written> {
     const paths = this.#paths;
     const directory = this.#directory;
-    const isEmpty = summary.scenarioCount + summary.unparsed.length + summary.environmentErrors.length === 0;
+    await this.#drafts?.stop();
     const writes = new Map<string, () => Promise<unknown>>();
-    for (const kind of isEmpty ? (['events', 'summary'] as const) : (['events', 'junit', 'html', 'summary'] as const)) {
+    for (const kind of isEmpty(summary)
+      ? (['events', 'summary'] as const)
+      : (['events', 'junit', 'html', 'summary'] as const)) {
       const path = kind === 'summary' ? undefined : paths[kind];
       if (path === undefined && directory === undefined) continue;
       const text = await this.#render(kind, summary);
-      if (path !== undefined) writes.set(path, () => unlessStalled(path, writeOut(path, text)));
-      if (directory !== undefined) writes.set(IN_RUN[kind], () => writeDurably(join(directory, IN_RUN[kind]), text));
+      if (path !== undefined)
+        writes.set(path, () =>
+          unlessStalled(
+            path,
+            this.#put(path, (to) => writeOut(to, text)),
+          ),
+        );
+      if (directory === undefined) continue;
+      writes.set(IN_RUN[kind], () => this.#put(join(directory, IN_RUN[kind]), (to) => writeDurably(to, text)));
     }
     const live = this.#live;
     live?.stream.end();

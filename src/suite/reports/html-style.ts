@@ -4,7 +4,7 @@ export const STYLE = `
 @media(prefers-color-scheme:dark){:root{--page:#0f1217;--card:#181c23;--ink:#e5e9f0;--soft:#9aa4b5;--line:#2b323d;
 --well:#10141a;--pass:#4cc26f;--fail:#ff7570;--env:#eaa941;--open:#b39bff;--up:#5591e3}}
 .PASS{--tone:var(--pass)}.FAIL{--tone:var(--fail)}.ENV_ERROR{--tone:var(--env)}.INCONCLUSIVE{--tone:var(--open)}
-.up,.starting{--tone:var(--up)}.skipped{--tone:var(--soft)}
+.up,.starting{--tone:var(--up)}.skipped{--tone:var(--soft)}.flaky{--tone:var(--env)}
 *{box-sizing:border-box}
 body{margin:0;background:var(--page);color:var(--ink);font:15px/1.5 system-ui,sans-serif;overflow-wrap:anywhere}
 main{max-width:1080px;margin:0 auto;padding:32px 20px 56px}
@@ -13,7 +13,10 @@ h1{font-size:26px;line-height:1.25}h2{font-size:17px;margin:32px 0 10px}h3{font-
 code,pre{font:13px/1.5 ui-monospace,SFMono-Regular,Menlo,Consolas,monospace}
 code{white-space:pre-wrap}
 pre{margin-top:8px;padding:10px 12px;max-height:26em;overflow:auto;white-space:pre-wrap;background:var(--well);
-border:1px solid var(--line);border-radius:6px;display:flex;flex-direction:column-reverse}
+border:1px solid var(--line);border-radius:6px}
+pre.end{display:flex;flex-direction:column-reverse}
+mark{color:var(--fail);font-weight:700;background:none}
+.step>details,.problem>details{margin-top:6px}
 .card{background:var(--card);border:1px solid var(--line);border-radius:10px;padding:16px 18px}
 .card+.card{margin-top:12px}
 header.card{padding:22px;border-top:5px solid var(--tone)}

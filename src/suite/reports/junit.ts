@@ -1,7 +1,8 @@
 // Only the elements and attributes of Jenkins's junit-10.xsd, which the other CI systems also read.
 import type { Verdict } from '../../lifecycle/outcome.js';
-import { describeProblem } from '../../stack/file/plan.js';
+import { describeProblem, titleOf } from '../../stack/file/plan.js';
 import { explainFault } from '../../stack/result.js';
+import { headAndTail } from '../../stack/wording.js';
 import type { ScenarioResult, SuiteSummary } from '../result.js';
 import { type Markup, markup } from './markup.js';
 import { groupBy } from './wording.js';
@@ -17,6 +18,7 @@ interface TestCase {
 
 /** libxml2 refuses a text of over 10 MB. */
 const MAX_TEXT = 1024 * 1024;
+const MAX_REPEATED_TEXT = 4096;
 /** GitLab refuses a report of over 30 MB. */
 const MAX_REPORT_BYTES = 25_000_000;
 
@@ -24,29 +26,38 @@ const MAX_REPORT_BYTES = 25_000_000;
 const classOf = (file: string): string =>
   file.replace(/(?<=.)(?:\.runhold)?\.(?:ya?ml|json)$/i, '').replaceAll('.', '_');
 
-function headAndTail(text: string, most: number): string {
-  if (text.length <= most) return text;
-  const half = Math.floor(most / 2);
-  return `${text.slice(0, half)}\n[${text.length - 2 * half} characters left out]\n${text.slice(text.length - half)}`;
-}
-
 const seconds = (milliseconds = 0): string => (milliseconds / 1000).toFixed(3);
 
-function failedAttempts({ steps }: ScenarioResult): string {
-  return steps
-    .flatMap(({ name, command, attempts }) =>
-      attempts.flatMap(({ verdict, message, output }, index) =>
-        verdict === 'PASS' ? [] : `${name}, attempt ${index + 1}: ${message}\n$ ${command}\n${output ?? ''}`,
-      ),
-    )
-    .join('\n');
+function attemptsOf({ steps }: ScenarioResult, havePassed: boolean): string[] {
+  return steps.flatMap(({ name, command, attempts }) =>
+    attempts.flatMap(({ verdict, message = 'passed', output = '' }, index) => {
+      const isShown = havePassed ? verdict === 'PASS' && output !== '' : verdict !== 'PASS';
+      return isShown ? `${name}, attempt ${index + 1}: ${message}\n$ ${command}\n${output}` : [];
+    }),
+  );
+}
+
+/** What failed comes first. CI systems show this text, and few show a case's `system-out` beside it. */
+function textOf(scenario: ScenarioResult): string {
+  const services = (scenario.serviceOutput ?? []).map(
+    ({ service, output }) => `${titleOf(service)} printed meanwhile:\n${output}`,
+  );
+  return [...attemptsOf(scenario, false), ...services, ...attemptsOf(scenario, true)].join('\n');
 }
 
 function casesOf(summary: SuiteSummary): TestCase[] {
-  const cases: TestCase[] = summary.scenarios.map((scenario) => ({ ...scenario, text: failedAttempts(scenario) }));
-  for (const fault of summary.environmentErrors) {
-    const name = `environment ${fault.environment}`;
-    cases.push({ file: fault.file, name, verdict: 'ENV_ERROR', message: fault.message, text: explainFault(fault) });
+  const faults = new Map(
+    summary.environmentErrors.map((fault) => [fault.environment, [explainFault(fault), fault.output ?? ''].join('\n')]),
+  );
+  const cases = summary.scenarios.map((scenario): TestCase => {
+    const { verdict, startMs, environment = 0 } = scenario;
+    // One that never began has nothing of its own to show.
+    const fault = verdict === 'ENV_ERROR' && startMs === undefined ? faults.get(environment) : undefined;
+    return { ...scenario, text: fault === undefined ? textOf(scenario) : headAndTail(fault, MAX_REPEATED_TEXT) };
+  });
+  for (const { environment, file, message } of summary.environmentErrors) {
+    const text = faults.get(environment)?.trimEnd();
+    cases.push({ file, name: `environment ${environment}`, verdict: 'ENV_ERROR', message, text });
   }
   for (const { name, problems } of summary.unparsed) {
     const text = problems.map((problem) => describeProblem(name, problem)).join('\n');

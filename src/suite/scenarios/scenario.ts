@@ -4,11 +4,12 @@ import type { RunReport } from '../../run/report.js';
 import type { Environment } from '../../stack/environment.js';
 import type { CommandPlan, StepPlan } from '../../stack/file/plan.js';
 import { expand } from '../../stack/file/references.js';
+import type { CommandOutput } from '../../stack/output.js';
 import type { Runner } from '../../stack/runner.js';
 import type { TaskResult } from '../../stack/task.js';
 import type { SuiteContext } from '../context.js';
 import { oneLine } from '../reports/narration.js';
-import type { ScenarioResult, StepResult } from '../result.js';
+import type { AttemptResult, ScenarioResult, StepResult } from '../result.js';
 import type { SelectedScenario } from './select.js';
 
 const shown = (command: CommandPlan): string =>
@@ -19,13 +20,28 @@ const shown = (command: CommandPlan): string =>
     () => undefined,
   );
 
+/** The attempt that is about to start. */
+export interface StepAttempt {
+  readonly scenario: ScenarioResult;
+  readonly step: StepResult;
+  /** Takes what will hold the attempt's output so far, for the reports. */
+  onOutput(output: CommandOutput): void;
+}
+
+interface RunningAttempt {
+  readonly step: StepResult;
+  readonly startMs: number;
+  output?: CommandOutput;
+}
+
 /** How a scenario's commands run, and who hears of them. */
 export interface ScenarioHooks {
-  runStep(runner: Runner, command: CommandPlan, options: StartOptions): Promise<TaskResult>;
+  began?(result: ScenarioResult): void;
+  runStep(runner: Runner, command: CommandPlan, options: StartOptions, attempt: StepAttempt): Promise<TaskResult>;
   /** After each attempt that ended before the verdict. `title` names the scenario and the step. */
   attempted(report: RunReport, title: string): void;
-  /** Only for a scenario that began. */
-  ended?(result: ScenarioResult): void;
+  /** Only for a scenario that began. `lostService` is the one whose loss ended it. */
+  ended?(result: ScenarioResult, lostService?: string): void;
 }
 
 /** One selected scenario. It has a result from the start, and exactly one `scenario-completed`. */
@@ -35,6 +51,9 @@ export class Scenario {
   isComplete = false;
   #wasCutShort = false;
   #ended = false;
+  /** While it runs. */
+  #environment: Environment | undefined;
+  #running: RunningAttempt | undefined;
   readonly #context: SuiteContext;
   readonly #plan: SelectedScenario;
   readonly #hooks: ScenarioHooks;
@@ -47,13 +66,15 @@ export class Scenario {
       id: plan.id,
       name: context.safe(plan.name),
       file: context.safe(file),
+      line: plan.line,
       tags: plan.tags.map((tag) => context.safe(tag)),
       environment,
       verdict: 'INCONCLUSIVE',
       durationMs: 0,
-      steps: plan.steps.map(({ name, run }, index) => ({
+      steps: plan.steps.map(({ name, run, line }, index) => ({
         name: name === undefined ? `step ${index + 1}` : context.safe(name),
         command: context.safe(shown(run)),
+        line,
         attempts: [],
       })),
     };
@@ -71,21 +92,57 @@ export class Scenario {
     const { name, file, startMs } = result;
     const durationMs = startMs === undefined ? 0 : endMs - startMs;
     Object.assign(result, { verdict, message, durationMs });
+    const environment = this.#environment;
+    this.#environment = undefined;
+    const printed = verdict === 'PASS' ? [] : (environment?.wiring.transcripts.inWindow() ?? []);
+    environment?.wiring.transcripts.closeWindow();
+    if (printed.length > 0) {
+      result.serviceOutput = printed.map((one) => ({ ...one, output: this.#context.keepOutput(one.output) }));
+    }
     this.#emit('scenario-completed', { name, file, verdict, message, durationMs: Math.round(durationMs) });
-    if (startMs !== undefined) this.#hooks.ended?.(result);
+    if (startMs !== undefined) this.#hooks.ended?.(result, environment?.fault?.resource);
+  }
+
+  /** Its result, should the run be killed now. */
+  snapshot(): ScenarioResult {
+    const { result } = this;
+    if (this.#ended) return result;
+    if (result.startMs === undefined) return { ...result, message: 'had not started when this report was written' };
+    const nowMs = this.#context.elapsedMs();
+    const message = 'was still running when this report was written';
+    const running = this.#running;
+    const steps = result.steps.map((step): StepResult => {
+      if (step !== running?.step) return step;
+      const attempt: AttemptResult = {
+        ...{ verdict: 'INCONCLUSIVE', startMs: running.startMs, durationMs: nowMs - running.startMs, message },
+        ...{ termination: { kind: 'unknown' }, peakMemoryBytes: null, output: running.output?.text() },
+      };
+      return { ...step, attempts: [...step.attempts, attempt] };
+    });
+    const serviceOutput = this.#environment?.wiring.transcripts.inWindow();
+    return { ...result, message, durationMs: nowMs - result.startMs, steps, serviceOutput };
   }
 
   async #attempt(environment: Environment, plan: StepPlan, step: number): Promise<TaskResult> {
     const context = this.#context;
     const { wiring, signal } = environment;
-    const { attempts, name } = this.result.steps[step - 1] as StepResult;
-    const startMs = context.elapsedMs();
+    const running: RunningAttempt = { step: this.result.steps[step - 1] as StepResult, startMs: context.elapsedMs() };
+    const { startMs } = running;
+    const { attempts, name } = running.step;
     const options = {
       ...wiring.lookup(plan.cwd, environment.file.env ?? {}, this.#plan.env, plan.env),
       ...plan.options,
       signal,
     };
-    const task = await this.#hooks.runStep(wiring.runner, wiring.command(plan.run), options);
+    this.#running = running;
+    const task = await this.#hooks.runStep(wiring.runner, wiring.command(plan.run), options, {
+      scenario: this.result,
+      step: running.step,
+      onOutput: (output) => {
+        running.output = output;
+      },
+    });
+    this.#running = undefined;
     if (this.#ended) return task;
     const { report, verdict, message, output } = task;
     const durationMs = context.elapsedMs() - startMs;
@@ -95,6 +152,10 @@ export class Scenario {
         ? { ...report.termination, message: message ?? '' }
         : report.termination;
     const { peakMemoryBytes } = report.usage;
+    const kept =
+      verdict === 'PASS'
+        ? context.keepPassedOutput(running.output?.text() ?? '') || undefined
+        : output && context.keepOutput(output);
     attempts.push({
       verdict,
       startMs,
@@ -102,7 +163,7 @@ export class Scenario {
       termination,
       peakMemoryBytes,
       message,
-      output: output && context.keepOutput(output),
+      output: kept,
     });
     this.#emit('step-attempt', {
       step,
@@ -135,6 +196,9 @@ export class Scenario {
     const { result } = this;
     result.startMs = context.elapsedMs();
     this.#emit('scenario-started', { name: result.name, file: result.file, tags: result.tags });
+    this.#environment = environment;
+    environment.wiring.transcripts.openWindow();
+    this.#hooks.began?.(result);
     let [verdict, message]: [Verdict, string | undefined] = ['PASS', undefined];
     for (const [index, plan] of this.#plan.steps.entries()) {
       const task = environment.signal.aborted ? undefined : await this.#step(environment, plan, index + 1);

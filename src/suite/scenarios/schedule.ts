@@ -1,12 +1,13 @@
-import { describeProcesses } from '../../run/describe.js';
 import type { Environment } from '../../stack/environment.js';
 import type { Stack } from '../../stack/stack.js';
 import { runTask } from '../../stack/task.js';
 import type { Activity } from '../activity.js';
 import type { SuiteContext } from '../context.js';
-import { closingSummary, oneLine, scenarioLine } from '../reports/narration.js';
+import { closingSummary, oneLine } from '../reports/narration.js';
 import type { SuiteSummary } from '../result.js';
-import { Scenario, type ScenarioHooks } from './scenario.js';
+import { scenarioHooks } from './hooks.js';
+import { withNeededServices } from './needs.js';
+import { Scenario } from './scenario.js';
 import type { SelectedFile } from './select.js';
 
 /** One environment and what runs in it. They are numbered in the order of declaration. */
@@ -37,14 +38,7 @@ export class Schedule implements Activity {
 
   #jobs(): Job[] {
     const context = this.#context;
-    const hooks: ScenarioHooks = {
-      runStep: (runner, command, options) => runTask(context, runner, command, options, context.outputLimit),
-      attempted({ cause, limits, tree }, title) {
-        if (cause !== undefined || limits?.passed || tree.stopped.length === 0) return;
-        context.warn(`${title}: stopped ${describeProcesses(tree.stopped, 'leftover')}`);
-      },
-      ended: (result) => context.host.printer.print(scenarioLine(result), result.verdict),
-    };
+    const hooks = scenarioHooks(context);
     const jobs: Job[] = [];
     for (const file of context.request.files) {
       const groups = context.request.parallel === undefined ? [file.scenarios] : file.scenarios.map((one) => [one]);
@@ -52,7 +46,7 @@ export class Schedule implements Activity {
         const number = jobs.length + 1;
         const scenarios = plans.map((plan) => new Scenario(context, plan, file.name, number, hooks));
         for (const scenario of scenarios) this.scenarios.push(scenario);
-        jobs.push({ number, file, scenarios });
+        jobs.push({ number, file: withNeededServices(file, plans), scenarios });
       }
     }
     return jobs;

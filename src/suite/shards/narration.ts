@@ -1,7 +1,9 @@
-import { harmless } from '../../base/say.js';
+import { harmless, isGitHubActions } from '../../base/say.js';
 import type { Printer } from '../../stack/context.js';
 import { describeProblem } from '../../stack/file/plan.js';
 import { explainFault } from '../../stack/result.js';
+import { indented } from '../../stack/wording.js';
+import { appendStepSummary, scenarioAnnotation } from '../reports/github.js';
 import { closingSummary, oneLine, scenarioLine } from '../reports/narration.js';
 import type { MergedSummary } from './merge.js';
 
@@ -13,8 +15,18 @@ export function narrateMerge(merged: MergedSummary, printer: Printer): void {
   const ran = scenarios.slice(shardFaults.length);
   for (const warning of warnings) print(`warning: ${oneLine(warning)}`);
   for (const { name, problems } of unparsed) for (const problem of problems) print(describeProblem(name, problem));
-  for (const fault of environmentErrors) print(`ENV_ERROR ${explainFault(fault)}`, 'ENV_ERROR');
+  for (const fault of environmentErrors) {
+    print(`ENV_ERROR ${explainFault(fault)}${indented(fault.output ?? '', `${fault.resource} | `)}`, 'ENV_ERROR');
+  }
   for (const scenario of ran) if (scenario.verdict !== 'PASS') print(scenarioLine(scenario), scenario.verdict);
   for (const { name, message } of shardFaults) print(`INCONCLUSIVE ${oneLine(name)} ${message}`, 'INCONCLUSIVE');
+  if (isGitHubActions()) {
+    // Each shard's own job has annotated its scenarios, at their lines.
+    for (const fault of scenarios.slice(0, shardFaults.length)) {
+      const annotation = scenarioAnnotation(fault, () => undefined);
+      if (annotation) printer.print(annotation);
+    }
+    appendStepSummary(merged, (message) => print(`warning: ${message}`));
+  }
   print(closingSummary({ ...merged, scenarios: ran }, 0), verdict);
 }

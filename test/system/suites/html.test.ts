@@ -82,12 +82,12 @@ test('names and output stay text', async () => {
   assert.deepEqual([await page.locator('#made, img, script').count(), noise], [0, []]);
 });
 
-test('an environment error shows no pass, and none of the output of its service', async () => {
+test('an environment error shows no pass, and the output of its service', async () => {
   const services = { db: { command: 'echo service-only-text; exit 1', ready: { output: 'never' } } };
-  const { page, texts } = await reportOf({ services, scenarios: [scenario('a', 'true')] });
+  const { texts } = await reportOf({ services, scenarios: [scenario('a', 'true')] });
   assert.deepEqual(await texts('#failures h3'), ['service db exited with code 1 before it was ready']);
   assert.deepEqual(await texts('.badge'), ['ENV_ERROR', 'ENV_ERROR', 'ENV_ERROR']);
-  assert.doesNotMatch(await page.content(), /service-only-text/);
+  assert.deepEqual(await texts('#failures pre:visible'), ['service-only-text']);
 });
 
 test('among 300 scenarios the one failure is on the first screen', async () => {
@@ -97,4 +97,18 @@ test('among 300 scenarios the one failure is on the first screen', async () => {
     (await page.getByRole('heading', { name: 'n270', exact: true }).boundingBox()).y < page.viewportSize().height,
   );
   assert.equal(await page.locator('#scenarios details').count(), 299);
+});
+
+test("a long failure opens on its first error, and a pass's output and a flaky scenario are one click away", async () => {
+  const failing = 'seq 300; echo "✓ handles an error"; echo "TypeError: first"; seq 300; echo "Error: second"; false';
+  const shaky = { run: 'test -e tried || { touch tried; false; }', retries: 1 };
+  const scenarios = [scenario('fails', failing), scenario('passes', 'echo fine'), scenario('shaky', shaky)];
+  const { page, texts } = await reportOf({ scenarios });
+  assert.deepEqual(await texts('mark'), ['TypeError: first']);
+  const [mark, block] = await Promise.all(['mark', '#s1 pre:visible'].map((one) => page.locator(one).boundingBox()));
+  assert.ok(mark.y > block.y && mark.y + mark.height < Math.min(block.y + block.height, page.viewportSize().height));
+  assert.deepEqual(await texts('#flaky .badge'), ['PASS', 'flaky']);
+  await page.locator('#s2 > summary').click();
+  await page.locator('#s2').getByText('Output').click();
+  assert.deepEqual(await texts('#s2 pre:visible'), ['fine']);
 });
