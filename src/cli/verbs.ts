@@ -4,6 +4,7 @@ import type { VerbTable } from './verb.js';
 export const VERB_GROUPS: Record<string, VerbTable> = {
   'Running:': {
     run: { summary: 'run a command, and stop whatever it leaves behind', load: () => import('./verbs/run.js') },
+    each: { summary: 'run a command for each line of stdin, several at a time', load: () => import('./verbs/each.js') },
     doctor: {
       summary: 'say which boundaries work here, and why the others do not',
       load: () => import('./verbs/doctor.js'),

@@ -4,6 +4,7 @@ import { bindEarlyInWorker } from '../os/libc.js';
 setEntryFolder(__dirname);
 bindEarlyInWorker();
 
+export * from '../api/batches.js';
 export * from '../api/foreground.js';
 export * from '../api/recorded.js';
 export * from '../api/suites.js';

@@ -10,6 +10,7 @@ void serve(
     command: async () => commandWork,
     monitor: async () => (await import('../monitor/work.js')).monitorWork,
     suite: async () => (await import('../suite/work.js')).suiteWork,
+    batch: async () => (await import('../batch/batch-run.js')).batchWork,
     stack: async () => (await import('../stack/up/work.js')).stackWork,
   },
   [keepLease, offerRestart],

@@ -52,6 +52,10 @@ export const RUN_FILES = {
   observations: 'local/observations.jsonl',
   recipe: 'local/rebuild.json',
   restart: 'local/restart.json',
+  batch: 'local/batch.json',
+  jobs: 'local/jobs.jsonl',
+  resumed: 'local/resumed.json',
+  spool: 'local/output.tmp',
   nextManifest: 'local/next.tmp',
   finalManifest: 'local/final.tmp',
 } as const;

@@ -7,6 +7,7 @@ import type { MONITOR } from '../../options/recording.js';
 import type { Published } from '../../options/table.js';
 import type { StreamName } from '../../os/types.js';
 import type { RunReport } from '../../run/report.js';
+import type { BatchFields, BatchReport } from './batch-fields.js';
 import type { ShardRecord, StackFields, SuiteFields, SuiteReport } from './suite-fields.js';
 
 type Nothing = Record<never, never>;
@@ -61,6 +62,19 @@ export interface Kinds {
     completion: { readonly scenarioCount: number; readonly sparedCount?: number };
     report: SuiteReport;
   };
+  batch: {
+    request: Partial<CommandSettings> & {
+      readonly jobs?: number;
+      readonly retries?: number;
+      readonly keepOrder?: boolean;
+      readonly bail?: boolean;
+      /** The batch whose remaining items it runs. */
+      readonly resumes?: string;
+    };
+    manifest: BatchFields;
+    completion: Required<BatchFields>;
+    report: BatchReport;
+  };
   stack: {
     request: { readonly killOthers?: boolean };
     manifest: StackFields;
@@ -71,7 +85,13 @@ export interface Kinds {
 
 export type RunKind = keyof Kinds;
 
-const HAS_SERVICES: Record<RunKind, boolean> = { command: false, monitor: false, suite: true, stack: true };
+const HAS_SERVICES: Record<RunKind, boolean> = {
+  command: false,
+  monitor: false,
+  suite: true,
+  batch: false,
+  stack: true,
+};
 
 /** Whether the run can have services, and so an environment to keep. A kind from a newer runhold has none. */
 export const hasServices = ({ kind }: { readonly kind: RunKind }): boolean => HAS_SERVICES[kind] === true;

@@ -1,7 +1,7 @@
 // The ledger from which a reaper learns what a dead supervisor left. It is never flushed: a crash of the supervisor
 // loses no write, and after a crash of the machine there is no tree left to stop.
-import { closeSync, constants, openSync } from 'node:fs';
-import { openPrivate } from '../../os/files/private.js';
+import { closeSync, constants, openSync, renameSync, rmSync } from 'node:fs';
+import { appendPrivate, openPrivate } from '../../os/files/private.js';
 import type { TreeCleanup } from '../../tree/abandoned.js';
 import { type CleanupTask, guard } from '../../tree/guardian.js';
 import type { NamedProcess } from '../../tree/tree.js';
@@ -42,8 +42,16 @@ export function noteSpared(
   }
 }
 
+/** A run may start any number of trees, and a reaper reads the ledger whole. */
+const REWRITE_AFTER_TREES = 2000;
+const NOT_OPEN = -1;
+
 export class TreeLedger {
-  readonly #fd: number;
+  #fd: number;
+  /** The lines that hold for the run's whole life. */
+  readonly #lasting: object[];
+  readonly #live = new Map<string, TreeCleanup>();
+  #forgotten = 0;
   readonly #path: string;
   /** By a tree's key, the way to retire its `NoteDuty`. */
   readonly #notes = new Map<string, () => void>();
@@ -51,6 +59,7 @@ export class TreeLedger {
   constructor(run: RunRef, head: LedgerHead) {
     this.#path = runFile(run, 'trees');
     this.#fd = openPrivate(this.#path);
+    this.#lasting = [head];
     this.#append(head);
   }
 
@@ -58,6 +67,7 @@ export class TreeLedger {
   track(cleanup: TreeCleanup): void {
     this.#append(cleanup);
     const { boundary, key } = cleanup.tree;
+    this.#live.set(key, cleanup);
     if (boundary === 'cgroup' && !this.#notes.has(key))
       this.#notes.set(key, guard<NoteCleanup>({ kind: 'note', key, path: this.#path }));
   }
@@ -66,17 +76,38 @@ export class TreeLedger {
   forget({ tree }: TreeCleanup): void {
     this.#notes.get(tree.key)?.();
     this.#notes.delete(tree.key);
+    this.#live.delete(tree.key);
     this.#append({ gone: tree.key });
+    if (++this.#forgotten % REWRITE_AFTER_TREES === 0) this.#rewrite();
+  }
+
+  /** Drops the lines of trees that are gone. A crash at any point leaves one whole ledger or the other. */
+  #rewrite(): void {
+    const draft = `${this.#path}.tmp`;
+    rmSync(draft, { force: true });
+    appendPrivate(
+      draft,
+      [...this.#lasting, ...this.#live.values()].map((line) => `${JSON.stringify(line)}\n`).join(''),
+    );
+    // Windows replaces no file that is open.
+    closeSync(this.#fd);
+    this.#fd = NOT_OPEN;
+    try {
+      renameSync(draft, this.#path);
+    } finally {
+      this.#fd = openPrivate(this.#path);
+    }
   }
 
   /** Call before the temporary folder is made. */
   trackFolder(folder: string): void {
+    this.#lasting.push({ folder });
     this.#append({ folder });
   }
 
   close(): void {
     for (const retire of this.#notes.values()) retire();
-    closeSync(this.#fd);
+    if (this.#fd !== NOT_OPEN) closeSync(this.#fd);
   }
 
   #append(line: object): void {

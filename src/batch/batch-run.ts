@@ -1,0 +1,267 @@
+import { clearInterval, now, setInterval, settlesBy } from '../base/clock.js';
+import { messageOf, spell } from '../base/errors.js';
+import { STOP_REASON_OF } from '../lifecycle/stop-reason.js';
+import { hostSignals } from '../os/host/signals.js';
+import type { Ending } from '../recorded/supervisor/ending.js';
+import type { Recording } from '../recorded/supervisor/recording.js';
+import { describeProcesses } from '../run/describe.js';
+import { StackContext } from '../stack/context.js';
+import { RUN_FILES, runFile } from '../store/root/layout.js';
+import { Scheduler } from '../suite/scenarios/scheduler.js';
+import { commandTemplate } from './command.js';
+import { inputOf } from './input.js';
+import type { ItemGroups } from './items.js';
+import { type JobContext, nameOf, runJob } from './job.js';
+import { canRun, type Input, type Item, JobFile } from './job-file.js';
+import { Turns, type Write } from './output.js';
+import type { BatchSpec } from './plan.js';
+import { ItemQueue } from './queue.js';
+import { type BatchResult, decideBatch, describeCounts, type JobResult } from './result.js';
+import { type JobRunner, localRunner } from './runner.js';
+import { Spool } from './spool.js';
+import { type Progress, Tally } from './tally.js';
+
+/** What a caller in the batch's own process gives beside the spec. A detached batch has no such caller. */
+export interface BatchCaller {
+  /** The process exists for this one run. */
+  readonly isDedicated: boolean;
+  readonly items?: ItemGroups;
+  /** Gets the jobs' output as it is, and runhold's own lines. */
+  readonly write?: Write;
+  readonly onJob?: (job: JobResult) => unknown;
+}
+
+const NOTE_EVERY_MS = 1000;
+/** After a bail, the input gets this long to end, so that a resumed batch has all of it. */
+const LAST_INPUT_MS = 1000;
+
+/** Orders one batch: its input, its jobs, and one verdict. */
+export class BatchRun {
+  /** Set when it has ended. */
+  result: BatchResult | undefined;
+  readonly #halt = new AbortController();
+  readonly #tally = new Tally();
+  readonly #recording: Recording;
+  readonly #spec: BatchSpec;
+  readonly #caller: BatchCaller;
+  readonly #context: StackContext;
+  readonly #scheduler: Scheduler;
+  readonly #queue: ItemQueue;
+  readonly #turns: Turns;
+  readonly #runners: readonly JobRunner[];
+  /** Each runner, once for each job that it takes at a time. */
+  readonly #slots: readonly JobRunner[];
+  readonly #file: JobFile;
+  #shared: JobContext;
+  #isMidLine = false;
+
+  constructor(recording: Recording, spec: BatchSpec, caller: BatchCaller) {
+    this.#recording = recording;
+    this.#spec = spec;
+    this.#caller = caller;
+    const { run, secrets, events } = recording;
+    const { file, args, options } = spec.command;
+    const { isDedicated, onJob } = caller;
+    const printer = { print: (text: string) => this.#say(text) };
+    const context = new StackContext(
+      { cwd: '.', secretVariables: [], notSecret: [], keepsLogs: false },
+      { id: run.id, secrets, printer, isDedicated, recording, emit: (type, fields) => events.emit(type, fields) },
+      this.#halt.signal,
+      () => {},
+    );
+    this.#context = context;
+    this.#scheduler = new Scheduler(this.#halt.signal, spec.bail);
+    this.#queue = new ItemQueue(this.#scheduler.closed);
+    this.#turns = new Turns(spec.keepOrder, (error) => this.#breakOff(messageOf(error)));
+    this.#runners = [localRunner(context, spec)];
+    this.#slots = this.#runners.flatMap((runner) => Array<JobRunner>(runner.slots).fill(runner));
+    this.#file = new JobFile(run, this.#slots.length);
+    this.#shared = {
+      ...{ context, retries: spec.retries, write: this.#write, junit: undefined, onJob },
+      commandOf: commandTemplate(file, args, options.shell === true),
+      spool: new Spool(runFile(run, 'spool')),
+    };
+  }
+
+  progress(): Progress {
+    return this.#tally.progress(this.#slots.length);
+  }
+
+  readonly #write: Write = (bytes, stream) => {
+    if (stream === 'stderr') this.#isMidLine = bytes.at(-1) !== 0x0a;
+    const [logged, shown] = [this.#recording.log.write(bytes, stream), this.#caller.write?.(bytes, stream)];
+    return logged && shown ? Promise.all([logged, shown]) : (logged ?? shown);
+  };
+
+  #say(text: string): void {
+    void this.#write(Buffer.from(`${this.#isMidLine ? '\n' : ''}runhold: ${text}\n`), 'stderr');
+  }
+
+  #noteError(message: string): void {
+    const text = this.#context.safe(message);
+    this.#tally.noteError(text);
+    this.#say(text);
+  }
+
+  /** Jobs that are under way finish, and no more start. */
+  #breakOff(message: string): void {
+    this.#noteError(message);
+    this.#scheduler.close();
+  }
+
+  #count(item: Item): void {
+    const tally = this.#tally;
+    tally.total++;
+    const why = item.unknown
+      ? `may have run before a crash, so it is run again only with ${spell('rerunUnknown')}`
+      : item.withheld && 'held a secret and was not stored, so it cannot be run again';
+    this.#shared.junit?.add(item, why ?? 'was not started');
+    if (why === undefined) return;
+    if (item.unknown) tally.unknown++;
+    tally.list({ number: item.number, name: this.#context.safe(item.item), verdict: 'INCONCLUSIVE', message: why });
+    this.#say(`${nameOf(this.#context, item)} ${why}`);
+  }
+
+  async #read(input: Input): Promise<void> {
+    try {
+      for await (const items of input.items) {
+        for (const item of items) this.#count(item);
+        await this.#queue.add(items.filter(canRun));
+      }
+    } catch (error) {
+      if (!this.#context.hasConcluded) this.#noteError(`the input broke off: ${messageOf(error)}`);
+    }
+    this.#tally.isReading = false;
+    this.#queue.end();
+  }
+
+  /** Without its record, a job could be run twice, so it is not started. */
+  async #recordStart({ number }: Item): Promise<boolean> {
+    try {
+      await this.#file.allowStart();
+      if (this.#halt.signal.aborted) return false;
+      this.#file.append([{ start: number }]);
+      return true;
+    } catch (error) {
+      this.#breakOff(`the start of item ${number} could not be recorded: ${messageOf(error)}`);
+      return false;
+    }
+  }
+
+  async #runItem(item: Item, runner: JobRunner): Promise<void> {
+    const [tally, context, place] = [this.#tally, this.#context, this.#turns.nextPlace()];
+    if (!(await this.#recordStart(item))) return this.#turns.take(place, undefined);
+    tally.running++;
+    const { last, attempts, durationMs, turn } = await runJob(this.#shared, item, runner);
+    const { verdict, isUnknown } = last;
+    const { number } = item;
+    const message = last.message && context.safe(last.message);
+    tally.noteEnd(isUnknown ? 'unknown' : verdict === 'PASS' ? 'passed' : 'failed', durationMs);
+    this.#scheduler.noteVerdict(verdict);
+    if (verdict !== 'PASS') {
+      tally.list({ number, name: context.safe(item.item), verdict, message });
+      context.host.emit('job-failed', { number, verdict, attempts, message, durationMs: Math.round(durationMs) });
+    }
+    try {
+      if (!isUnknown) this.#file.end({ end: number, verdict, attempts, message });
+    } catch (error) {
+      this.#breakOff(`the result of item ${number} could not be recorded: ${messageOf(error)}`);
+    }
+    await this.#turns.take(place, turn);
+  }
+
+  async #runJobs(input: Input): Promise<void> {
+    const reading = this.#read(input);
+    await this.#scheduler.run(this.#queue, this.#slots, (item, runner) => this.#runItem(item, runner));
+    if (this.#tally.isReading && !this.#halt.signal.aborted) await settlesBy(now() + LAST_INPUT_MS, reading);
+    if (this.#tally.isReading)
+      this.#noteError(`the input had not ended, and nothing after its first ${this.#tally.total} items was read`);
+  }
+
+  #decide(): Ending<'batch'> {
+    const { stop, run } = this.#recording;
+    const { notPassed, errors, isReading } = this.#tally;
+    const jobs = this.#tally.counts();
+    // As for a command, work that had ended by itself keeps its result, unless a signal may be what ended it.
+    const cause = jobs.passed === jobs.total && !isReading && !hostSignals.stopped ? undefined : stop?.cause;
+    const { teardownFailed, warnings } = this.#context;
+    const problems = teardownFailed ? [...errors, ...warnings] : [...errors];
+    const decision = decideBatch({ jobs, cause, hasErrors: problems.length > 0 || isReading });
+    const { verdict, exitCode } = decision;
+    this.result = {
+      id: run.id,
+      verdict: verdict ?? 'INCONCLUSIVE',
+      exitCode,
+      cause,
+      jobs,
+      notPassed,
+      errors: problems,
+    };
+    const summary = describeCounts(jobs);
+    return {
+      ...decision,
+      stopReason: cause ? (stop?.reason ?? STOP_REASON_OF[cause]) : 'finished',
+      teardown: teardownFailed ? 'pending' : 'confirmed',
+      usage: { wallMs: this.#context.elapsedMs(), cpuMs: null, peakMemoryBytes: null },
+      report: { summary, notPassed, errors: problems.map((message) => ({ stage: 'batch', message })) },
+      manifest: { jobs },
+      event: { jobs },
+    };
+  }
+
+  async #finish(): Promise<Ending<'batch'>> {
+    const context = this.#context;
+    this.#recording.enter('finalizing');
+    await Promise.all(this.#runners.map((runner) => runner.close()));
+    const spared = await context.spared.remaining();
+    if (spared.length > 0) this.#say(context.safe(`left ${describeProcesses(spared, 'spared')}`));
+    // The writing of a result has no limit.
+    this.#recording.backstop.disarm();
+    this.#decide();
+    await this.#shared.junit?.write(this.result as BatchResult);
+    // Once more, since a report that could not be written is an error.
+    const ending = this.#decide();
+    if (spared.length === 0) return ending;
+    const tree = { boundary: null, empty: !context.teardownFailed, stopped: [], spared, survivors: [] };
+    return { ...ending, tree, teardown: context.teardownFailed ? 'pending' : 'released' };
+  }
+
+  async #prepareJunit(path: string): Promise<void> {
+    const { file, args } = this.#spec.command;
+    const { BatchJunit } = await import('./junit.js');
+    const junit = new BatchJunit(this.#context, path, [file, ...args], (message) => this.#noteError(message));
+    this.#shared = { ...this.#shared, junit };
+  }
+
+  async run(): Promise<Ending<'batch'>> {
+    const recording = this.#recording;
+    recording.snapshot = () => ({ manifest: { jobs: this.#tally.counts() } });
+    recording.onStop(() => this.#halt.abort());
+    let noted = '';
+    const noting = setInterval(() => {
+      const jobs = this.#tally.counts();
+      if (JSON.stringify(jobs) !== noted) void recording.note({ jobs });
+      noted = JSON.stringify(jobs);
+    }, NOTE_EVERY_MS);
+    let input: Input | undefined;
+    try {
+      if (this.#spec.junit !== undefined) await this.#prepareJunit(this.#spec.junit);
+      input = await inputOf(recording, this.#spec, this.#file, this.#caller.items);
+      void recording.launched();
+      await this.#runJobs(input);
+      input.close();
+      const [ending] = await Promise.all([this.#finish(), this.#file.flush()]);
+      recording.finishers.push(() => ({ files: [RUN_FILES.jobs] }));
+      return ending;
+    } finally {
+      this.#context.hasConcluded = true;
+      this.#halt.abort();
+      clearInterval(noting);
+      input?.close();
+      this.#file.close();
+    }
+  }
+}
+
+export const batchWork = (recording: Recording, spec: BatchSpec): Promise<Ending<'batch'>> =>
+  new BatchRun(recording, spec, { isDedicated: true }).run();

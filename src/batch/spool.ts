@@ -1,0 +1,74 @@
+// Holds jobs' output until its turn comes: a little in memory, and the rest on disk.
+import { closeSync, readSync, rmSync, writeFileSync } from 'node:fs';
+import { openPrivate } from '../os/files/private.js';
+
+const MOST_IN_MEMORY = 8 * 1024 * 1024;
+/** Space on the disk comes back a file at a time, when all that is in the file has been taken. */
+const FILE_BYTES = 256 * 1024 * 1024;
+
+interface SpoolFile {
+  readonly fd: number;
+  size: number;
+  pieces: number;
+}
+
+/** A short piece is a string of Latin-1, since a buffer would cost more memory than its content. */
+export type Piece = string | Buffer | { readonly file: SpoolFile; readonly offset: number; readonly length: number };
+
+const SHORT_BYTES = 1024;
+
+export class Spool {
+  #inMemory = 0;
+  #current: SpoolFile | undefined;
+  readonly #path: string;
+
+  constructor(path: string) {
+    this.#path = path;
+  }
+
+  /** Copies the bytes. It throws when the disk does not take them. */
+  put(bytes: Buffer): Piece {
+    const { length } = bytes;
+    if (this.#inMemory + length <= MOST_IN_MEMORY) {
+      this.#inMemory += length;
+      return length < SHORT_BYTES ? bytes.toString('latin1') : Buffer.from(bytes);
+    }
+    const file = this.#current ?? this.#open();
+    // After a write that fails, the file's size is not known, and nothing more may go into it.
+    this.#current = undefined;
+    try {
+      writeFileSync(file.fd, bytes);
+    } catch (error) {
+      if (file.pieces === 0) closeSync(file.fd);
+      throw error;
+    }
+    const offset = file.size;
+    file.size += length;
+    file.pieces++;
+    if (file.size < FILE_BYTES) this.#current = file;
+    return { file, offset, length };
+  }
+
+  /** Each piece can be taken once. */
+  take(piece: Piece): Buffer {
+    if (typeof piece === 'string' || !('file' in piece)) {
+      this.#inMemory -= piece.length;
+      return typeof piece === 'string' ? Buffer.from(piece, 'latin1') : piece;
+    }
+    const { file, offset, length } = piece;
+    const bytes = Buffer.allocUnsafe(length);
+    const read = readSync(file.fd, bytes, 0, length, offset);
+    if (--file.pieces === 0) {
+      if (file === this.#current) this.#current = undefined;
+      closeSync(file.fd);
+    }
+    return bytes.subarray(0, read);
+  }
+
+  /** The output is not scrubbed yet, so its file loses its name before anything is written to it. */
+  #open(): SpoolFile {
+    const fd = openPrivate(this.#path);
+    rmSync(this.#path);
+    return { fd, size: 0, pieces: 0 };
+  }
+}

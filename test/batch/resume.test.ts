@@ -1,0 +1,133 @@
+import assert from 'node:assert/strict';
+import { existsSync, readdirSync, readFileSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { describe, test } from 'node:test';
+import { LIBRARY } from '../support/paths.js';
+import { pidsMentioning, uniqueSeconds } from '../support/processes.js';
+import { killWithGuardian, scratchRoot } from '../support/recorded.js';
+import { until } from '../support/until.js';
+
+const ID = 'first-batch';
+
+/** Each job notes its start in a file that runhold knows nothing of, and then runs `rest` until `mend` is called. */
+function witnessed(rest: string, flags: string[] = []) {
+  const root = scratchRoot();
+  const path = join(root.folder, 'starts');
+  const script = `echo {} >>starts; [ -e mended ] || case {} in ${rest} esac`;
+  return {
+    ...root,
+    args: ['each', '-j1', '--run-id', ID, ...flags, '--shell', '--', script],
+    starts: () => (existsSync(path) ? readFileSync(path, 'latin1').trim().replaceAll('\n', ' ') : ''),
+    mend: () => writeFileSync(join(root.folder, 'mended'), ''),
+    resume: (...more: string[]) => root.runhold(['each', '--resume', ID, ...more], { cwd: '/' }),
+  };
+}
+
+async function crashed() {
+  const seconds = uniqueSeconds();
+  const batch = witnessed(`b) exit 1;; c) exec sleep $S;;`, ['--detach']);
+  await batch.runhold(batch.args, { input: 'a\nb\nc\nd\n', env: { S: seconds } });
+  const sleepers = () => pidsMentioning(`sleep\0${seconds}`);
+  await until('the third job', () => sleepers().length > 0);
+  await killWithGuardian(batch.manifest(ID).supervisor.pid);
+  batch.mend();
+  return { ...batch, sleepers };
+}
+
+describe('each --resume', { concurrency: 3 }, () => {
+  test('runs what failed or never started, in the first directory, and each of those once', async () => {
+    const { runhold, args, starts, mend, resume } = witnessed('b) exit 1;;', ['--bail']);
+    const first = await runhold(args, { input: Buffer.from('a\nb\nc\xff\n', 'latin1') });
+    assert.deepEqual([first.code, starts()], [1, 'a b']);
+    assert.match(first.stderr, /1 passed, 1 failed, 1 not started/);
+    assert.deepEqual([(await resume()).code, starts()], [1, 'a b b']);
+    mend();
+    const codes = (await Promise.all([resume(), resume(), resume()])).map(({ code }) => code);
+    assert.ok(codes.includes(0));
+    assert.deepEqual([(await resume()).code, starts()], [0, 'a b b b c\xff']);
+  });
+
+  test('after a crash, stops and names the job of unknown fate, and runs it again only on request', async () => {
+    const { starts, resume, sleepers } = await crashed();
+    for (const _ of ['once', 'again']) {
+      const { code, stderr } = await resume();
+      assert.deepEqual([code, starts(), sleepers()], [4, 'a b c b d', []]);
+      assert.match(stderr, /item 3 "c" may have run before a crash, so it is run again only with --rerun-unknown/);
+    }
+    assert.deepEqual([(await resume('--rerun-unknown')).code, starts()], [0, 'a b c b d c']);
+  });
+
+  test('after a power cut, takes no job for unstarted just because its line was lost', async () => {
+    const { starts, resume, runhold, file, edit, manifest } = await crashed();
+    await runhold(['reap']);
+    edit(ID, { supervisor: { ...manifest(ID).supervisor, bootId: 'another-boot' } });
+    const path = file(ID, 'local/jobs.jsonl');
+    const lines = readFileSync(path, 'utf8');
+    writeFileSync(path, lines.slice(0, lines.indexOf('\n', lines.lastIndexOf('mayStart')) + 1));
+    const { stderr } = await resume();
+    assert.match(stderr, /item 3 "c" may have run/);
+    assert.equal(starts().match(/[ac]/g).join(''), 'ac');
+  });
+
+  test('stores no secret, and runs nothing in the place of one', async () => {
+    const { runhold, args, starts, mend, resume, root } = witnessed('*) exit 1;;');
+    const env = { API_TOKEN: 'hunter2-hunter2' };
+    await runhold(args, { input: `a\nkey=${env.API_TOKEN}\n`, env });
+    mend();
+    const { code, stderr } = await resume();
+    assert.deepEqual([code, starts()], [4, `a key=${env.API_TOKEN} a`]);
+    assert.match(stderr, /item 2 .* held a secret/);
+    const files = readdirSync(root, { recursive: true, withFileTypes: true }).filter((entry) => entry.isFile());
+    for (const entry of files) assert.doesNotMatch(readFileSync(join(entry.parentPath, entry.name), 'utf8'), /hunter2/);
+  });
+
+  test('refuses a batch that is still running, and a run of another kind', async () => {
+    const { launch, runhold, args, resume, file } = witnessed('');
+    const { child, done } = launch(args, { input: null });
+    await until('the batch', () => existsSync(file(ID, 'run.json')));
+    assert.match((await resume()).stderr, /it is still running/);
+    child.stdin.end();
+    await done;
+    await runhold(['run', '--run-id=a-command', 'true']);
+    assert.match((await runhold(['each', '--resume=a-command'])).stderr, /it is not a batch/);
+  });
+});
+
+describe('the library', () => {
+  const { each, resumeEach, launchEach } = require(LIBRARY);
+
+  test('gives each job with its output, and resumes', async () => {
+    const { root, folder: cwd } = scratchRoot();
+    const seen = [];
+    const onJob = ({ item, verdict, stdout }) => seen.push([item, verdict, stdout.text]);
+    writeFileSync(join(cwd, 'a'), 'A');
+    const first = await each(['a', 'b'], 'cat', { root, cwd, keepOrder: true, onJob });
+    writeFileSync(join(cwd, 'b'), 'B');
+    const second = await resumeEach(first.id, { root, onJob });
+    assert.deepEqual([first.exitCode, first.notPassed[0].name, second.verdict], [1, 'b', 'PASS']);
+    assert.deepEqual(seen.flat(), ['a', 'PASS', 'A', 'b', 'FAIL', '', 'b', 'PASS', 'B']);
+  });
+
+  test('does not pass when its items throw, attached or detached', async () => {
+    const { root, open } = scratchRoot();
+    async function* items() {
+      yield 'a';
+      throw new Error('no more');
+    }
+    const { verdict, jobs, errors } = await each(items(), 'true', { root });
+    assert.deepEqual([verdict, jobs.passed, errors], ['INCONCLUSIVE', 1, ['the input broke off: no more']]);
+    const { runId, warning } = await launchEach(items(), 'true', { root });
+    assert.match(warning, /no more/);
+    assert.equal((await (await open()).wait(runId)).verdict, 'INCONCLUSIVE');
+    await assert.rejects(each('abc', 'true', { root }), /give a list/);
+  });
+
+  test('is cancelled by its signal, though its items never end', async () => {
+    const controller = new AbortController();
+    function* items() {
+      for (;;) yield 'again';
+    }
+    const options = { root: scratchRoot().root, signal: controller.signal, onJob: () => controller.abort() };
+    assert.equal((await each(items(), 'true', options)).cause, 'user_request');
+  });
+});
