@@ -4,6 +4,9 @@ export type { RecordIn } from '../foreground/recorded.js';
 export { runInForeground } from '../foreground/run.js';
 export type { ForegroundSuite } from '../foreground/suite.js';
 
+export const runRemotely: typeof import('../foreground/remote.js').runRemotely = async (...args) =>
+  (await import('../foreground/remote.js')).runRemotely(...args);
+
 export const monitorInForeground: typeof import('../foreground/monitor.js').monitorInForeground = async (...args) =>
   (await import('../foreground/monitor.js')).monitorInForeground(...args);
 

@@ -7,11 +7,18 @@ import { serve } from '../recorded/supervisor/serve.js';
 setEntryFolder(__dirname);
 void serve(
   {
-    command: async () => commandWork,
+    command: async () => async (recording, spec) =>
+      spec.remote
+        ? new (await import('../remote/command.js')).RemoteCommand(recording).run(spec)
+        : commandWork(recording, spec),
     monitor: async () => (await import('../monitor/work.js')).monitorWork,
     suite: async () => (await import('../suite/work.js')).suiteWork,
     batch: async () => (await import('../batch/batch-run.js')).batchWork,
     stack: async () => (await import('../stack/up/work.js')).stackWork,
   },
-  [keepLease, offerRestart],
+  [keepLease, (recording) => (recording.manifest.current.remote ? undefined : offerRestart(recording))],
+  async (admission, host) =>
+    (await import('../remote/resume.js')).resume(admission, host, {
+      command: async (recording) => new (await import('../remote/command.js')).RemoteCommand(recording).resume(),
+    }),
 );

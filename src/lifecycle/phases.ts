@@ -45,5 +45,5 @@ export function advance(state: Lifecycle, event: LifecycleEvent): Lifecycle {
 
 /** The states that a manifest holds. */
 export const RECORDED_STATES = ['running', 'kept', 'completed', 'abandoned'] as const;
-/** With the two that a reader works out for itself. */
-export const RUN_STATES = [...RECORDED_STATES, 'draining', 'crashed'] as const;
+/** With those that a reader works out for itself. */
+export const RUN_STATES = [...RECORDED_STATES, 'draining', 'unreachable', 'crashed'] as const;

@@ -25,6 +25,7 @@ export type StopReason =
   | 'internal-error'
   | 'backstop'
   | 'crashed'
+  | 'host-lost'
   | 'not-started'
   | 'exited'
   | 'max-events'

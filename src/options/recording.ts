@@ -2,6 +2,7 @@
 import { Refusal, refuse } from '../base/errors.js';
 import { COMMAND } from './command.js';
 import type { ReadyOptions } from './readiness.js';
+import { REMOTE } from './remote.js';
 import { checkNames, type Given, omitOptions, pickOptions, type Table, without } from './table.js';
 import * as is from './values.js';
 
@@ -140,7 +141,11 @@ const BACKGROUND_ONLY = {
 } satisfies Table;
 
 /** A command that a supervisor runs, with the caller gone. */
-export const BACKGROUND: typeof COMMAND & typeof BACKGROUND_ONLY = { ...COMMAND, ...BACKGROUND_ONLY };
+export const BACKGROUND: typeof COMMAND & typeof BACKGROUND_ONLY & typeof REMOTE = {
+  ...COMMAND,
+  ...BACKGROUND_ONLY,
+  ...REMOTE,
+};
 
 export const MONITOR = {
   /** Only lines whose cleaned text matches. */

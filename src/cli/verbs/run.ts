@@ -1,9 +1,10 @@
 import type { Command } from 'commander';
-import { runInForeground } from '../../api/wrapped.js';
+import { runInForeground, runRemotely } from '../../api/wrapped.js';
 import { Refusal } from '../../base/errors.js';
 import { READY, type ReadyOptions } from '../../options/readiness.js';
+import { isRemote, REMOTE, type RemoteOptions } from '../../options/remote.js';
 import type { Given, Table } from '../../options/table.js';
-import { only, readOptions } from '../../options/table.js';
+import { only, pickOptions, readOptions } from '../../options/table.js';
 import * as is from '../../options/values.js';
 import { addFlags, addGroup } from '../flags.js';
 import {
@@ -30,7 +31,7 @@ const FLAGS = {
   ...STDIN_EOF_FLAG,
 } satisfies Table;
 const READY_FLAGS = { ...READY, timeout: { ...READY.timeout, help: 'then exit 6, with the run still going' } };
-type RunFlags = Given<typeof FLAGS> & RecordingFlags & { readonly ready?: ReadyOptions };
+type RunFlags = Given<typeof FLAGS> & RecordingFlags & RemoteOptions & { readonly ready?: ReadyOptions };
 
 async function optionsOf(flags: RunFlags): Promise<ReturnType<typeof commandOptionsOf>> {
   const options = commandOptionsOf(flags);
@@ -47,7 +48,7 @@ async function runDetached([file, ...args]: [string, ...string[]], flags: RunFla
   if (flags.report !== undefined) {
     throw new Refusal('--detach cannot go with --report: "runhold wait ID --json" prints the report');
   }
-  const options = { ...(await optionsOf(flags)), freePort, ready };
+  const options = { ...(await optionsOf(flags)), ...pickOptions(REMOTE, flags), freePort, ready };
   return (await import('../detach.js')).detach({ kind: 'command', file, args, options }, flags);
 }
 
@@ -66,6 +67,10 @@ async function run(words: [string, ...string[]], flags: RunFlags): Promise<void>
       rows: flags.rows ?? (process.stdout.rows || undefined),
     };
   }
+  if (isRemote(flags)) {
+    const remote = { ...options, ...pickOptions(REMOTE, flags), freePort: flags.freePort };
+    return runRemotely(words, remote, { ...flags, record: recordInOf(flags) });
+  }
   const record = asksForRecording(flags) ? recordInOf(flags) : undefined;
   return runInForeground(words, options, {
     ...flags,
@@ -80,6 +85,7 @@ export function define(command: Command): void {
     .argument('<command...>', 'the program and its arguments, taken literally')
     .passThroughOptions();
   addRecordingFlags(command);
+  addGroup(command, 'On another machine (always recorded):', REMOTE);
   addGroup(command, 'Readiness (with --detach, which returns when all of these hold):', READY_FLAGS, 'ready').action(
     run,
   );

@@ -10,6 +10,7 @@ import {
   orderName,
   type Position,
   segmentName,
+  segmentStarts,
   timesName,
 } from './format.js';
 
@@ -77,6 +78,18 @@ export class SegmentWriter {
     this.#maxBytes = maxBytes;
     this.#headBytes = Math.floor(maxBytes * HEAD_SHARE);
     this.#segmentBytes = Math.ceil(maxBytes * SEGMENT_SHARE);
+  }
+
+  /** Takes over the segments that a dead writer left, and returns where the stream ends. */
+  adopt(): number {
+    for (const start of segmentStarts(fs.readdirSync(this.#folder), this.#stream)) {
+      const { size } = fs.statSync(join(this.#folder, segmentName(this.#stream, start)));
+      // Counts above 0, so that its records are removed with it.
+      this.#segments.push({ start, size, turns: Number(this.#stream === 'stderr'), arrivals: 1 });
+      this.keptBytes += size;
+    }
+    const last = this.#segments.at(-1);
+    return last === undefined ? 0 : last.start + last.size;
   }
 
   /** `arrivals` and `turns` are those within these bytes. After a failure the next call starts a new segment, which leaves a gap. */

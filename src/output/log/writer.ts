@@ -15,6 +15,8 @@ export interface LogWriterOptions {
   readonly secrets: Secrets;
   /** The cap of each stream. */
   readonly maxBytes?: number;
+  /** It goes on at the end of what the folder holds. */
+  readonly resumes?: boolean;
   /** Called once, at the first write that fails. Later output is still tried. */
   readonly onFailure?: (error: unknown) => void;
   /** Sees each byte that the log is offered, after the scrub and before the cap. `bytes` is valid during the call. */
@@ -96,6 +98,7 @@ export class LogWriter {
     const lane = (stream: StreamName): Lane =>
       new Lane(new Scrubber(secrets), new SegmentWriter(folder, stream, maxBytes));
     this.#lanes = { stdout: lane('stdout'), stderr: lane('stderr') };
+    if (options.resumes) for (const lane of Object.values(this.#lanes)) lane.end = lane.files.adopt();
     try {
       mkdirSync(folder, 0o700);
       chmodSync(folder, 0o700);
@@ -106,12 +109,23 @@ export class LogWriter {
 
   /** Copies what it needs of `chunk`. A promise asks the caller to pause until it resolves. */
   readonly write = (chunk: Buffer, stream: StreamName): Promise<void> | undefined => {
+    return this.#closing === undefined ? this.copy(this.#lanes[stream].scrubber.push(chunk), stream) : undefined;
+  };
+
+  /** As `write`, for bytes of another log, which are scrubbed already and must keep their offsets. */
+  copy(bytes: Buffer, stream: StreamName): Promise<void> | undefined {
     if (this.#closing !== undefined) return undefined;
     const lane = this.#lanes[stream];
-    this.#accept(lane.scrubber.push(chunk), stream);
+    this.#accept(bytes, stream);
     if (lane.waiting < PAUSE_BYTES && this.#turns.length + lane.arrivals.length < PAUSE_RECORDS) return undefined;
     return new Promise((resume) => this.#paused.push(resume));
-  };
+  }
+
+  /** Leaves a gap, for bytes that another log has dropped. Nothing may be written until it resolves. */
+  async skip(length: number, stream: StreamName): Promise<void> {
+    await this.#flushing;
+    this.#lanes[stream].end += length;
+  }
 
   /** Resolves when the write under way is over. Undefined when readers can see all that it has accepted. */
   nextWrite(): Promise<void> | undefined {

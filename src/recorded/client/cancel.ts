@@ -33,7 +33,9 @@ export async function cancel(run: RunRef, options: CancelOptions = {}): Promise<
   const { wait, force, timeout: timeoutMs = Number.POSITIVE_INFINITY, signal } = readOptions(CANCEL, options);
   const answer = request(run);
   let forced = false;
-  if (wait || force) {
+  if (mustObserve(run).remote)
+    await (await import('./cancel-remote.js')).deliverCancel(run, wait || force, { timeoutMs, signal });
+  else if (wait || force) {
     const forceAfterMs = force ? timeToStop(mustObserve(run)) : Number.POSITIVE_INFINITY;
     const over = await whenOver(run, { timeoutMs: Math.min(timeoutMs, forceAfterMs), signal });
     // These load the code that signals, which the usual cancel has no use for.

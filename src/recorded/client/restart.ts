@@ -61,6 +61,7 @@ function startFromDisk(run: RunRef, stored: StoredStart): Start & { readonly war
 
 async function startOf(run: RunRef, status: RunStatus): Promise<Start & { readonly warning?: string }> {
   const stored = readJson<StoredStart>(runFile(run, 'restart'));
+  if (status.remote) throw cannot(run, 'it is on another machine: cancel it, and start it anew');
   if (!stored) throw cannot(run, `only a command that was started with ${spell('name')} and detached can be`);
   const signal = AbortSignal.timeout(ANSWER_MS);
   const told = isLive(status) ? askSupervisor<Start>(run, { action: 'start' }, signal) : undefined;

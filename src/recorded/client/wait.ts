@@ -3,6 +3,7 @@ import { WAIT, type WaitOptions } from '../../options/queries.js';
 import { readOptions } from '../../options/table.js';
 import { whenChanged } from '../../store/root/changes.js';
 import type { RunRef } from '../../store/root/layout.js';
+import { observeAttended } from '../../store/run/attended.js';
 import { isLive, type Observed, type RunStatus, readStatus } from '../../store/run/status.js';
 
 export interface WaitResult {
@@ -26,7 +27,7 @@ export async function waitFor(runs: readonly RunRef[], options: WaitOptions = {}
     for (const run of runs) {
       // A result is read at once and kept, since the run may be pruned while the others go on.
       const known = statuses.get(run);
-      if (known === undefined || !hasEnded(known)) statuses.set(run, readStatus(run));
+      if (known === undefined || !hasEnded(known)) statuses.set(run, readStatus(run, observeAttended(run)));
     }
     const ended = [...statuses.values()].filter(hasEnded);
     if (any && ended.length > 0) return ended.sort((a, b) => endTime(a) - endTime(b)).slice(0, 1);

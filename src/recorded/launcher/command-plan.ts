@@ -11,6 +11,7 @@ import { boundaryObstacle } from '../../tree/boundaries.js';
 import { checkLimitsAhead } from '../../tree/limits/enforcer.js';
 import { KILL_MARGIN_MS } from '../../tree/tree.js';
 import { overridesOf } from './naming.js';
+import type { RemoteSpec } from './remote-spec.js';
 import { type RecordingPlan, workingDirectory } from './request.js';
 
 export interface CommandSpec {
@@ -20,6 +21,8 @@ export interface CommandSpec {
   readonly inputBase64?: string;
   readonly waitsOnlyAfterSuccess?: boolean;
   readonly isServer?: boolean;
+  /** It runs on another machine, which picks its free ports. */
+  readonly remote?: RemoteSpec & { readonly freePort?: string | readonly string[] };
   /** What its caller waits for, and so the caller of a restart. A null `timeout` is none. */
   readonly ready?: Omit<Conditions, 'output'> & { readonly output?: StoredMatch; readonly timeout: number | null };
 }
@@ -34,7 +37,7 @@ interface Extras extends Pick<CommandSpec, 'waitsOnlyAfterSuccess' | 'isServer' 
   readonly freePorts?: FreePorts;
 }
 
-function encodeInput(given: Input): string {
+export function encodeInput(given: Input): string {
   const input = BACKGROUND.input.type.parse('input', given);
   const bytes =
     typeof input === 'string' ? Buffer.from(input) : Buffer.from(input.buffer, input.byteOffset, input.byteLength);

@@ -18,7 +18,7 @@ import { prepareRoot, unusableRoot } from '../../store/root/root.js';
 import type { KindPart, RunKind } from '../../store/run/kinds.js';
 import { scrubLabels } from '../../store/run/labels.js';
 import type { Origin } from '../../store/run/local.js';
-import type { CommonRequest, InitialFields } from '../../store/run/manifest.js';
+import type { CommonRequest, InitialFields, Manifest, RemoteRecord } from '../../store/run/manifest.js';
 import { reserveNamed } from './naming.js';
 
 /** By kind, what a launcher tells the work. Each kind adds its line where it defines that type. */
@@ -52,6 +52,8 @@ export interface RecordingPlan<Kind extends RunKind = RunKind> {
   readonly published: KindPart<Kind, 'request'>;
   /** More fields for local/command.json, written before anyone can see the run as started. */
   readonly local?: Partial<Origin>;
+  /** For work on another machine. Such a run is taken up again if its supervisor dies. */
+  readonly remote?: RemoteRecord;
 }
 
 /** All that a supervisor is told. */
@@ -66,6 +68,8 @@ export interface RunRequest<Kind extends RunKind = RunKind> {
   /** Null for no limit. */
   readonly maxLogBytes: number | null;
   readonly owner: ProcessIdentity | null;
+  /** The last manifest of a remote run whose supervisor died. The request then has no spec and no secrets. */
+  readonly earlier?: Manifest;
 }
 
 /** A run that has its directory and counts as live. Pass it to `launchDetached` or to `record`. */
@@ -103,10 +107,10 @@ async function digestOf(root: Root, { kind, command, cwd, identity }: RecordingP
 }
 
 function initialFields<Kind extends RunKind>(
-  { kind, published }: RecordingPlan<Kind>,
+  { kind, published, remote }: RecordingPlan<Kind>,
   common: CommonRequest,
 ): InitialFields<Kind> {
-  return { kind, createdAt: new Date().toISOString(), request: { ...common, ...published } };
+  return { kind, createdAt: new Date().toISOString(), request: { ...common, ...published }, ...(remote && { remote }) };
 }
 
 /** Refuses before it creates anything. `startedIn`, a real path, decides which project and workspace the run belongs to. */

@@ -1,7 +1,8 @@
 import { refuse } from '../../base/errors.js';
 import { CONDITIONS } from '../../options/readiness.js';
 import { BACKGROUND, type BackgroundOptions, type RecordOptions } from '../../options/recording.js';
-import { pickOptions, readOptions } from '../../options/table.js';
+import { isRemote, REMOTE } from '../../options/remote.js';
+import { omitOptions, pickOptions, readOptions } from '../../options/table.js';
 import { commandSandbox } from '../../os/linux/proc/sandbox.js';
 import { compilePattern, storedMatch } from '../../output/text/pattern.js';
 import { whenChanged } from '../../store/root/changes.js';
@@ -20,8 +21,9 @@ export async function planDetached(
   args: readonly string[],
   given: BackgroundOptions,
 ): Promise<RecordingPlan<'command'>> {
-  const { freePort: _, ready, ...options } = given;
+  const { freePort: _, ready, ...options } = omitOptions(REMOTE, given);
   const { freePort } = readOptions(BACKGROUND, given);
+  if (isRemote(given)) return (await import('./remote-plan.js')).planRemoteCommand(file, args, given);
   const freePorts =
     freePort === undefined ? undefined : await (await import('../../ready/ports.js')).portsFor(freePort, options.env);
   if (ready === undefined) return planCommand(file, args, options, { freePorts });

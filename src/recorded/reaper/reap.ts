@@ -112,7 +112,11 @@ export async function reapRun(run: RunRef, settings: ReapSettings = {}): Promise
   }
   // A reservation is taken before the directory is made, so one that is free by now will never start this run.
   if ((manifest.seq === 0 && isReserved(run)) || isSupervised(run)) return undefined;
-  return reapUnreserved(run, settings);
+  if (!manifest.remote || manifest.seq === 0) return reapUnreserved(run, settings);
+  const last = await (await import('./remote.js')).reapRemote(run, manifest, settings);
+  return (
+    last && { runId: run.id, state: last.state, stopReason: last.stopReason, teardown: last.teardown, stopped: [] }
+  );
 }
 
 /** Reads every run, so it also finds those that the live index has lost. */

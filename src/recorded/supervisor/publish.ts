@@ -107,7 +107,7 @@ export async function publish(recording: Recording, result: Result, state: 'kept
         ? { stopReason, teardown, tree: publishedFields(recording, result).tree }
         : publishedFields(recording, result)),
       ...(isLast && finishedFields(recording)),
-      state,
+      state: result.verdict === null ? 'abandoned' : state,
       files: all('files'),
       unwritten: all('unwritten'),
     },

@@ -44,11 +44,11 @@ function whyNotLaunched({ termination, report, outcome }: Ending): string {
   return report?.errors[0]?.message ?? `it ended as ${outcome} before its launch`;
 }
 
-function takeOver({ request: { run }, reservation }: Admission): LockFile {
+function takeOver({ request: { run, earlier }, reservation }: Admission): LockFile {
   try {
     const lock = takeRunLock(run, 'owner');
     // Where a reservation cannot be inherited, a reaper may have come between a dead launcher and this supervisor.
-    if (lock && readManifest(run) === undefined) return lock;
+    if (lock && readManifest(run)?.seq === earlier?.seq) return lock;
     lock?.close();
     throw new Error(`run ${run.id} was taken by another process`);
   } finally {

@@ -76,20 +76,21 @@ export class Recording {
   constructor(request: RunRequest, lock: LockFile, host: Host) {
     this.request = request;
     this.host = host;
-    const { run, birth } = request;
+    const { run, birth, earlier } = request;
     const { pid } = process;
     const startTime = platform.inspect(pid)?.startTime ?? 0;
     const supervisor = { pid, startTime, bootId: platform.pidScope(), detached: host.detached };
     this.run = run;
     this.rootId = request.rootId;
     this.trees = new TreeLedger(run, { supervisor, lock: lockIdentity(lock) });
-    this.manifest = new ManifestWriter(run, lock, { ...blankManifest(run.id, birth), supervisor });
+    this.manifest = new ManifestWriter(run, lock, { ...(earlier ?? blankManifest(run.id, birth)), supervisor });
     this.manifest.reserveSpace();
     this.events = new EventSink(run, this.manifest.current);
     this.secrets = new Secrets(request.secrets);
     this.console = new ConsoleLog(runFile(run, 'console'), this.secrets, host.say);
     this.log = new LogWriter(runFile(run, 'logs'), {
       secrets: this.secrets,
+      resumes: earlier !== undefined,
       maxBytes: request.maxLogBytes ?? Number.POSITIVE_INFINITY,
       onFailure: (error) => this.console.say(`the log could not be written: ${messageOf(error)}`),
       onScrubbed: (bytes, stream) => {
@@ -100,6 +101,7 @@ export class Recording {
       () => true,
       () => false,
     );
+    this.#isLaunched = earlier?.phase === 'running';
     this.backstop = new Backstop(birth.request.budgetMs ?? 0);
     this.requests = new RequestWatch(run, lock, () => {
       for (const log of [this.log, ...this.#otherLogs]) void log.close();

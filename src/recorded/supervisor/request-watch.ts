@@ -10,13 +10,13 @@ export class RequestWatch {
   readonly close: () => void;
   readonly #run: RunRef;
   readonly #lock: LockFile;
-  readonly #onLost: () => void;
+  readonly #onLost: (() => void)[];
 
   /** `onLost`: the directory was removed, and whatever is under its name from now on is another run's. */
   constructor(run: RunRef, lock: LockFile, onLost: () => void) {
     this.#run = run;
     this.#lock = lock;
-    this.#onLost = onLost;
+    this.#onLost = [onLost];
     this.close = watchDirectories([run.path], () => this.check());
   }
 
@@ -26,10 +26,14 @@ export class RequestWatch {
     this.check();
   }
 
+  onLost(listener: () => void): void {
+    this.#onLost.push(listener);
+  }
+
   /** For a moment at which a request must not be missed merely because its notice is still on the way. */
   check(): void {
     if (!stillCovers(this.#lock, this.#run)) {
-      this.#onLost();
+      for (const listener of this.#onLost) listener();
       return;
     }
     for (const request of this.#awaited) {

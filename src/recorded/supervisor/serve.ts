@@ -7,6 +7,7 @@ import { hostSignals } from '../../os/host/signals.js';
 import { platform } from '../../os/platform.js';
 import type { RunKind } from '../../store/run/kinds.js';
 import type { Confirmation, Handover } from '../launcher/launch.js';
+import type { Admission } from '../launcher/request.js';
 import { record } from './record.js';
 import type { Host, Recording, Work } from './recording.js';
 
@@ -37,8 +38,12 @@ function dieScrubbed({ secrets }: Recording): undefined {
   });
 }
 
-/** The whole life of a detached supervisor. */
-export async function serve(kinds: WorkTable, companions: Host['companions'] = []): Promise<never> {
+/** The whole life of a detached supervisor. `resume` takes up a remote run whose supervisor died. */
+export async function serve(
+  kinds: WorkTable,
+  companions: NonNullable<Host['companions']>,
+  resume: (admission: Admission, host: Host) => Promise<number>,
+): Promise<never> {
   const launcher = (await platform.detach()).meetLauncher();
   if (launcher === null) return platform.exitNow(EXIT.executionFailed);
   const confirm = (failure: string | null): void => launcher.answer(JSON.stringify({ failure } satisfies Confirmation));
@@ -46,16 +51,15 @@ export async function serve(kinds: WorkTable, companions: Host['companions'] = [
     const { version, request, variables } = JSON.parse(launcher.message) as Handover;
     if (version !== VERSION) throw new Error(`runhold was changed from ${version} to ${VERSION}: restart this program`);
     replaceVariables(variables);
-    const { exitCode, unwritten } = await record(
-      { request, reservation: launcher.reservation },
-      await loadWork(kinds, request.birth.kind),
-      {
-        detached: true,
-        confirm,
-        exit: platform.exitNow,
-        companions: [obeySignals, dieScrubbed, ...companions],
-      },
-    );
+    const admission = { request, reservation: launcher.reservation };
+    const host = {
+      detached: true,
+      confirm,
+      exit: platform.exitNow,
+      companions: [obeySignals, dieScrubbed, ...companions],
+    };
+    if (request.earlier) return process.exit(await resume(admission, host));
+    const { exitCode, unwritten } = await record(admission, await loadWork(kinds, request.birth.kind), host);
     // An ordinary exit dismisses the guardian, but would wait for a write that is still blocked.
     return (unwritten.length > 0 ? platform.exitNow : process.exit)(exitCode);
   } catch (error) {

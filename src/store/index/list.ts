@@ -34,7 +34,7 @@ export function listRuns(root: Root, options: ListOptions = {}, { among, visible
     since = Number.NEGATIVE_INFINITY,
     limit = Number.POSITIVE_INFINITY,
   } = readOptions(LIST, options);
-  const states: readonly RunState[] = state.includes('running') ? [...state, 'draining', 'kept'] : state;
+  const states: readonly RunState[] = state.includes('running') ? [...state, 'draining', 'unreachable', 'kept'] : state;
   const runs: RunSummary[] = [];
   const problems = new Map<string, DamagedRun>();
 

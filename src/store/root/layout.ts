@@ -56,6 +56,8 @@ export const RUN_FILES = {
   jobs: 'local/jobs.jsonl',
   resumed: 'local/resumed.json',
   spool: 'local/output.tmp',
+  hosts: 'local/hosts',
+  remote: 'local/remote.json',
   nextManifest: 'local/next.tmp',
   finalManifest: 'local/final.tmp',
 } as const;

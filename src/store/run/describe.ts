@@ -19,9 +19,17 @@ const MONITOR_STOPS: Partial<Record<StopReason, string>> = {
   'watch-failed': 'could not go on watching',
 };
 
+function describeUnreachable({ remote, supervisor, stopRequested }: RunStatus): string {
+  const why =
+    supervisor === null ? 'its supervisor here died, and "runhold wait" reattaches' : (remote?.note ?? 'reattaching');
+  return `is unreachable on ${remote?.host} (${why})${stopRequested ? ', so its cancel is pending' : ''}`;
+}
+
 function describeOwn(run: RunStatus): string {
   const { state, stopReason, verdict, cause, exitCode } = run;
   if (stopReason === 'not-started') return 'was never started';
+  if (stopReason === 'host-lost') return `has no verdict, as it was lost with ${run.remote?.host}: ${run.remote?.note}`;
+  if (state === 'unreachable') return describeUnreachable(run);
   if (verdict === null && (state === 'crashed' || state === 'abandoned')) {
     return `has no verdict: its supervisor died${sandboxClause(run)}`;
   }

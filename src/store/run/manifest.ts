@@ -31,6 +31,19 @@ export interface Receipt extends ProcessIdentity {
   readonly boundary: BoundaryKind;
 }
 
+/** Where a run on another machine is. */
+export interface RemoteRecord {
+  readonly engine: string;
+  /** As the engine knows it. */
+  readonly host: string;
+  /** As the host knows itself, once it has answered. */
+  readonly hostname?: string;
+  /** Present while contact is lost. */
+  readonly unreachableSince?: string;
+  /** The engine's words on why the host is unreachable, gone or not cleared. */
+  readonly note?: string;
+}
+
 /** What was asked for, as far as it can be published. */
 export interface CommonRequest {
   readonly labels: Labels;
@@ -46,6 +59,8 @@ export type InitialFields<Kind extends RunKind = RunKind> = {
     readonly kind: Each;
     readonly createdAt: string;
     readonly request: CommonRequest & KindPart<Each, 'request'>;
+    /** Only of a run on another machine. */
+    readonly remote?: RemoteRecord;
   };
 }[Kind];
 
@@ -73,6 +88,7 @@ export interface CommonFields {
   /** Only in the result of a command that was started with a limit. */
   readonly limits?: LimitsReport;
   readonly teardown: Teardown;
+  readonly remote?: RemoteRecord;
   /** The length of each stream of a log that has ended, with what was dropped. Absent in runs of 0.1.0. */
   readonly logBytes?: Position | null;
   readonly redaction: 'best-effort';

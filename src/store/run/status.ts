@@ -37,7 +37,7 @@ export type RunStatus<Kind extends RunKind = RunKind> = {
   [Each in Kind]: RunSummary<Each> & { readonly report: KindPart<Each, 'report'> | null };
 }[Kind];
 
-/** Whether the run's supervisor is alive, and has more to do. */
+/** Whether the run may yet get a result: its supervisor is alive, or its work is on another machine. */
 export const isLive = ({ state }: Pick<Observed, 'state'>): boolean => state !== 'crashed' && !isTerminal({ state });
 
 /** A request is an empty file, `NAME.request`, that is never parsed and never removed. */
@@ -69,11 +69,16 @@ export function observe(run: RunRef): Observed | undefined {
   // In the order of a launch: the supervisor takes its lock before the reservation is let go.
   if ((manifest.seq === 0 && isReserved(run)) || isSupervised(run)) {
     const stopRequested = manifest.stopRequested || hasRequest(run, 'cancel');
+    if (manifest.remote?.unreachableSince) return { ...manifest, stopRequested, state: 'unreachable' };
     return stopRequested ? { ...manifest, stopRequested, state: 'draining' } : manifest;
   }
   // The supervisor may have finished, and gone, since the first read.
   const last = readOrInfer(run);
-  return last === undefined || isTerminal(last) ? last : { ...withStagedResult(run, last), state: 'crashed' };
+  if (last === undefined || isTerminal(last)) return last;
+  if (!last.remote || last.seq === 0) return { ...withStagedResult(run, last), state: 'crashed' };
+  // Its work is on another machine, and goes on.
+  const stopRequested = last.stopRequested || hasRequest(run, 'cancel');
+  return { ...last, stopRequested, state: 'unreachable', supervisor: null };
 }
 
 /** Of the run, or of the service that `run` names. */

@@ -7,6 +7,7 @@ import { isSingleFile } from '../../output/log/format.js';
 import { type LogPage, LogReader, type LogSource, wakeUps } from '../../output/log/reader.js';
 import { changesIn } from '../root/changes.js';
 import { type RunRef, runFile, wholeOf } from '../root/layout.js';
+import { observeAttended } from '../run/attended.js';
 import { isLive, mustObserve, type Observed } from '../run/status.js';
 import { awaitsServiceLogs, checkServiceName, findServiceLog, matchingLogs, refuseServiceLog } from './service-logs.js';
 
@@ -62,7 +63,7 @@ export function logSourceOf(
   return {
     signal,
     // A service that has ended may be started again.
-    ended: () => hasLogEnded(mustObserve(wholeOf(run)), resource),
+    ended: () => hasLogEnded(observeAttended(wholeOf(run)), resource),
     changed: async () => void (await changes.next()),
     close() {
       // The first ends a wait that is under way, and the second one that is between two calls.

@@ -1,0 +1,17 @@
+// What runs on another machine, at the far end of a channel.
+import { setEntryFolder } from '../os/host/installation.js';
+import { readVariablesOnce } from '../os/host/own-start.js';
+import { planDetached } from '../recorded/launcher/start.js';
+import { serveChannel } from '../remote/agent/serve.js';
+
+setEntryFolder(__dirname);
+readVariablesOnce();
+const [base = '', token = ''] = process.argv.slice(2);
+void serveChannel(base, token, {
+  command: ({ file, args, options, inputBase64 }, cwd) =>
+    planDetached(file, args, {
+      ...options,
+      cwd,
+      input: inputBase64 === undefined ? undefined : Buffer.from(inputBase64, 'base64'),
+    }),
+});

@@ -1,0 +1,53 @@
+// The options of a run on another machine.
+import { refuse } from '../base/errors.js';
+import { type Given, pickOptions, type Table } from './table.js';
+import * as is from './values.js';
+
+/** Each has a driver in remote/drivers/. */
+export const ENGINES = ['ssh'] as const;
+export type Engine = (typeof ENGINES)[number];
+
+/** A password has no place in these, since an address is published. Nor may a name be taken for a flag. */
+const ADDRESSES: Record<Engine, { readonly regex: RegExp; readonly form: string }> = {
+  ssh: {
+    regex: /^ssh:\/\/(?:\w[\w.-]*@)?(?:\w[\w.-]*|\[[\da-f:.]+\])(?::\d{1,5})?$/i,
+    form: 'ssh://[user@]host[:port]',
+  },
+};
+
+export const engineOf = (address: string): Engine => address.split(':', 1)[0] as Engine;
+
+export const address: typeof is.text = {
+  kind: 'text',
+  placeholder: 'address',
+  parse(name, value) {
+    const text = is.text.parse(name, value);
+    if (ENGINES.includes(engineOf(text)) && ADDRESSES[engineOf(text)].regex.test(text)) return text;
+    const forms = ENGINES.map((engine) => ADDRESSES[engine].form);
+    return refuse(name, text.replace(/(\/\/[^:@]*):.*@/, '$1:...@'), `give ${forms.join(' or ')}`);
+  },
+};
+
+const paths = is.oneOrList({ ...is.path('file'), placeholder: 'path' });
+
+export const REMOTE = {
+  /** Runs it on another machine, such as `ssh://builder`, in a copy of the git repository's files. */
+  on: {
+    type: address,
+    help: 'run it on another machine, such as ssh://builder, in a copy of this repository',
+    tools: { run: 'Run on ssh://host, in a copy of the repository' },
+  },
+  /** With `on`: files or folders to send beside those that git tracks or does not ignore. */
+  send: { type: paths, help: 'with --on: send this file or folder too, though git ignores it' },
+  /** With `on`: variables whose values here the command gets there. `env` and `secretEnv` travel too. */
+  sendEnv: { type: is.variableNames, help: 'with --on: give the command this variable, with its value here' },
+  /** With `on`: shell text that runs once on each host, before the work. */
+  setup: { type: { ...is.text, placeholder: 'script' }, help: 'with --on: shell text to run first, once on each host' },
+  /** With `on`: files or folders that are brought back at the end, to the same paths here. */
+  fetch: { type: paths, help: 'with --on: bring this file or folder back at the end' },
+} satisfies Table;
+
+export interface RemoteOptions extends Given<typeof REMOTE> {}
+
+/** Whether any of these options is given. */
+export const isRemote = (given: RemoteOptions): boolean => Object.keys(pickOptions(REMOTE, given)).length > 0;

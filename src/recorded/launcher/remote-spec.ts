@@ -1,0 +1,47 @@
+// What a launcher checks and decides for work of any kind on another machine. It contacts nothing.
+import { existsSync } from 'node:fs';
+import { isAbsolute, join, relative, resolve, sep } from 'node:path';
+import { refuse } from '../../base/errors.js';
+import { REMOTE, type RemoteOptions } from '../../options/remote.js';
+import { readOptions } from '../../options/table.js';
+import { readVariables } from '../../os/host/own-start.js';
+import { projectOf, spelledOneWay } from '../../store/root/project.js';
+
+/** Where work runs, and what travels. Its other paths are relative to `project`, with `/` between their parts. */
+export interface RemoteSpec extends Omit<RemoteOptions, 'send' | 'sendEnv' | 'fetch'> {
+  readonly on: string;
+  /** The git top level above the working directory, else that directory. The host gets a copy of it. */
+  readonly project: string;
+  readonly cwd: string;
+  readonly send: readonly string[];
+  readonly fetch: readonly string[];
+  /** The values of `sendEnv`. */
+  readonly env: Readonly<Record<string, string>>;
+}
+
+/** `given.on` is required. `directory` is the work's own, from which `send` and `fetch` count. */
+export function planRemote(given: RemoteOptions, directory: string): RemoteSpec {
+  const { on, send = [], sendEnv = [], fetch = [], ...settings } = readOptions(REMOTE, given);
+  if (!existsSync(directory)) refuse('cwd', directory, 'that directory does not exist');
+  const cwd = spelledOneWay(directory);
+  const project = projectOf(cwd);
+  function inProject(option: string, path: string): string {
+    const route = relative(project, resolve(cwd, path));
+    if (route.split(sep)[0] === '..' || isAbsolute(route)) refuse(option, path, `give a path inside ${project}`);
+    return route.split(sep).join('/');
+  }
+  for (const path of send) {
+    if (!existsSync(join(project, inProject('send', path)))) refuse('send', path, 'there is no such file or folder');
+  }
+  const env = Object.fromEntries(readVariables(sendEnv));
+  for (const name of sendEnv) if (!Object.hasOwn(env, name)) refuse('sendEnv', name, 'name a variable that is set');
+  return {
+    ...settings,
+    on: on as string,
+    project,
+    cwd: inProject('cwd', '.'),
+    send: send.map((path) => inProject('send', path)),
+    fetch: fetch.map((path) => inProject('fetch', path)),
+    env,
+  };
+}

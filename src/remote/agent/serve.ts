@@ -1,0 +1,127 @@
+import { closeSync, constants, openSync, readSync, realpathSync } from 'node:fs';
+import { hostname } from 'node:os';
+import { dirname, join } from 'node:path';
+import { setInterval } from '../../base/clock.js';
+import { codeOf, messageOf } from '../../base/errors.js';
+import { entryScript } from '../../os/host/installation.js';
+import { toPath } from '../../os/host/raw-bytes.js';
+import { koffiObstacle } from '../../os/libc.js';
+import { encodeFrame, frameReader, NO_BYTES } from '../channel/frames.js';
+import type { AnswerFrame, ArgsOf, CallFrame, CallName, Greeting, Reply, Source } from '../protocol.js';
+import { GREETING_MARK, HEARTBEAT_MS, PIECE_BYTES } from '../protocol.js';
+import { walk } from '../workspace/listing.js';
+import { Copy } from './copy.js';
+import { discard, Loan, sweep, touch } from './loan.js';
+import { HostRuns, type Planners } from './runs.js';
+
+/** An agent whose channel was cut may never see its end. */
+const SILENT_BEATS = 60;
+
+type Handlers = {
+  readonly [Name in CallName]: (args: ArgsOf<Name>, body: Buffer) => Promise<Partial<Reply<Name>>> | Promise<void>;
+};
+
+function readPiece(path: string, offset: number): Buffer {
+  const fd = openSync(toPath(path), constants.O_RDONLY | constants.O_NOFOLLOW);
+  try {
+    const piece = Buffer.allocUnsafe(PIECE_BYTES);
+    let length = 0;
+    for (let more = 1; more > 0 && length < PIECE_BYTES; length += more) {
+      more = readSync(fd, piece, length, PIECE_BYTES - length, offset + length);
+    }
+    return piece.subarray(0, length);
+  } finally {
+    closeSync(fd);
+  }
+}
+
+function handlersFor(loan: Loan, planners: Planners): Handlers {
+  const copy = new Copy(loan);
+  const runs = new HostRuns(loan, copy.folder, planners);
+  const folderOf = ({ run }: Source): string => (run === undefined ? copy.folder : runs.find(run).path);
+
+  /** A link on the way to a path could lead to any file of the host. */
+  function filesAt(folder: string, asked: string): [string, number][] {
+    const found = [...walk(folder, asked)].filter(([, stats]) => stats.isFile());
+    const above = dirname(join(folder, asked || 'any'));
+    const isInside = (): boolean => join(realpathSync(above), '/').startsWith(join(realpathSync(folder), '/'));
+    return found.length > 0 && isInside() ? found.map(([path, stats]) => [path, stats.mode]) : [];
+  }
+
+  return {
+    offer: async (args) => ({ answer: copy.offer(args) }),
+    put: async (args, body) => copy.put(args, body),
+    commit: async () => copy.commit(),
+    start: async (args) => ({ answer: await runs.start(args) }),
+    read: (args) => runs.read(args),
+    cancel: (args) => runs.cancel(args),
+    input: (args) => runs.input(args),
+    async list({ paths, ...source }) {
+      const lists = paths.map((asked) => filesAt(folderOf(source), asked));
+      const missing = paths.filter((_, index) => lists[index]?.length === 0);
+      return { answer: { files: [...new Map(lists.flat())], missing } };
+    },
+    get: async ({ path, offset, ...source }) => ({ body: readPiece(join(folderOf(source), path), offset) }),
+    async release() {
+      await runs.stopAll();
+      try {
+        copy.shelve();
+      } catch {
+        // The files then travel again next time.
+      }
+      await discard(loan.base, loan.path);
+    },
+  };
+}
+
+function greet(greeting: Greeting): void {
+  process.stdout.write(`\n${GREETING_MARK}${JSON.stringify(greeting)}\n`);
+}
+
+function answerCalls(handlers: Handlers, onBeat: () => void): void {
+  const send = (frame: AnswerFrame, body?: Buffer): void => void process.stdout.write(encodeFrame(frame, body));
+  /** A launch or a clean-up that is cut short would leave the work half done. */
+  const unfinished = new Set<Promise<unknown>>();
+  const leave = (): void => void Promise.all(unfinished).then(() => process.exit(0));
+  let silentBeats = 0;
+  const read = frameReader<CallFrame>(({ id, name, args }, bytes) => {
+    if (id === undefined) return;
+    const answered = handlers[name](args, bytes).then(
+      (reply) => send({ id, answer: reply?.answer }, reply?.body ?? NO_BYTES),
+      (error) => send({ id, error: { message: messageOf(error), code: codeOf(error) } }),
+    );
+    if (name !== 'start' && name !== 'release') return;
+    unfinished.add(answered);
+    void answered.then(() => unfinished.delete(answered));
+  });
+  process.stdin.on('data', (bytes: Buffer) => {
+    silentBeats = 0;
+    read(bytes);
+  });
+  process.stdin.on('end', leave).on('error', leave);
+  process.stdout.on('error', leave);
+  process.on('SIGHUP', leave);
+  setInterval(() => {
+    if (++silentBeats > SILENT_BEATS) leave();
+    send({});
+    onBeat();
+  }, HEARTBEAT_MS);
+}
+
+/** The whole life of the agent, which serves one channel. */
+export async function serveChannel(base: string, token: string, planners: Planners): Promise<void> {
+  try {
+    const obstacle = koffiObstacle();
+    if (obstacle !== null) throw new Error(obstacle);
+    const loan = await Loan.open(base, token);
+    greet(loan ? { say: 'ready', token: loan.token, hostname: hostname() } : { say: 'gone' });
+    if (loan === undefined) return void process.stdin.destroy();
+    const markUsed = (): void => [loan.path, dirname(dirname(entryScript('agent')))].forEach(touch);
+    markUsed();
+    answerCalls(handlersFor(loan, planners), markUsed);
+    await sweep(base).catch(() => {});
+  } catch (error) {
+    greet({ say: 'unfit', why: messageOf(error) });
+    process.stdin.destroy();
+  }
+}

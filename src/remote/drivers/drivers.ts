@@ -1,0 +1,5 @@
+import type { Engine } from '../../options/remote.js';
+import type { Driver } from './driver.js';
+import { ssh } from './ssh.js';
+
+export const DRIVERS: Record<Engine, Driver> = { ssh };

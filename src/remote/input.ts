@@ -1,0 +1,51 @@
+// Input for a command on a host. It is never sent twice, so a loss of contact in the middle is an error.
+import { messageOf, RunholdError } from '../base/errors.js';
+import { createDirectory } from '../os/files/private.js';
+import type { Channel } from '../os/files/types.js';
+import { platform } from '../os/platform.js';
+import { type InputAnswer, linesFrom } from '../recorded/supervisor/input.js';
+import type { Recording } from '../recorded/supervisor/recording.js';
+import { runFile } from '../store/root/layout.js';
+import { ContactLost } from './channel/connection.js';
+import type { LentHost } from './lent-host.js';
+
+/** Passes on what `send` and `attach` write, until the returned function is called. */
+export function relayInput({ run, manifest }: Recording, host: LentHost, signal: AbortSignal): () => void {
+  if (manifest.current.request.stdin !== 'open') return () => {};
+
+  async function obey(line: string): Promise<InputAnswer> {
+    // Input that waited for the host would arrive long after its sender had given up.
+    if (host.contact.trouble !== undefined) return { refused: 'its host is unreachable' };
+    try {
+      await host.input(run.id, JSON.parse(line), signal);
+      return {};
+    } catch (error) {
+      if (error instanceof ContactLost) return { refused: 'contact was lost, so it may or may not have arrived' };
+      return { refused: messageOf(error).replace(/^cannot send to run \S+: /, '') };
+    }
+  }
+
+  async function serve(channel: Channel): Promise<void> {
+    for await (const line of linesFrom(channel)) channel.outgoing.write(`${JSON.stringify(await obey(line))}\n`);
+    channel.close();
+  }
+
+  const folder = runFile(run, 'input');
+  createDirectory(folder);
+  return platform.channels.listen(folder, (channel) => void serve(channel));
+}
+
+/** Sends all of it, and then its end. A command need not read it all. */
+export async function sendStream(
+  host: LentHost,
+  id: string,
+  input: AsyncIterable<Buffer>,
+  signal: AbortSignal,
+): Promise<void> {
+  try {
+    for await (const bytes of input) await host.input(id, { base64: bytes.toString('base64') }, signal);
+    await host.input(id, { base64: '', eof: true }, signal);
+  } catch (error) {
+    if (!signal.aborted && !(error instanceof RunholdError)) throw error;
+  }
+}

@@ -1,0 +1,135 @@
+import assert from 'node:assert/strict';
+import { existsSync, readFileSync, rmSync } from 'node:fs';
+import { join } from 'node:path';
+import { test } from 'node:test';
+import { isAlive } from '../support/processes.js';
+import { kill, ON, remoteRig } from '../support/remote.js';
+import { until } from '../support/until.js';
+
+const untilLogged = (rig, id: string, text: string) =>
+  until(text, () => {
+    const path = rig.file(id, 'local/logs/stdout.0.log');
+    return existsSync(path) && readFileSync(path, 'utf8').includes(text);
+  });
+
+test('a run outlasts a loss of contact and then its supervisor, starts once, and has each byte of its log once', async () => {
+  const rig = remoteRig();
+  const script = `echo start >> ${rig.onHost('starts')}; echo one; ${rig.awaits('a')}; echo two; ${rig.awaits('b')}
+    echo three; echo four >&2; echo made > out; exit 5`;
+  const id = await rig.detach(['--fetch', 'out', '--shell', '--', script]);
+  await untilLogged(rig, id, 'one');
+  await rig.cut(id);
+  rig.signal('a');
+  const away = await rig.status(id);
+  assert.deepEqual([away.state, away.verdict], ['unreachable', null]);
+  assert.match(away.remote.note, /No route to host/);
+  assert.equal((await rig.runhold(['wait', id, '--timeout', '0'])).code, 6);
+  rig.mend();
+  await untilLogged(rig, id, 'two');
+
+  await kill(rig.manifest(id).supervisor.pid);
+  await until('the state', async () => (await rig.status(id)).state === 'unreachable');
+  rig.signal('b');
+  const { code, stderr } = await rig.runhold(['wait', id]);
+  assert.equal(code, 5, stderr);
+  assert.equal((await rig.runhold(['logs', id, '--stream', 'stdout'])).stdout, 'one\ntwo\nthree\n');
+  assert.equal((await rig.runhold(['logs', id, '--stream', 'stderr'])).stdout, 'four\n');
+  assert.deepEqual(
+    [readFileSync(rig.onHost('starts'), 'utf8'), rig.read('out'), rig.loans()],
+    ['start\n', 'made\n', []],
+  );
+  const types = rig.events(id).map(({ type }) => type);
+  assert.deepEqual(
+    types.filter((type) => type !== 'phase-changed'),
+    ['run-started', 'contact-lost', 'contact-regained', 'contact-regained', 'run-completed'],
+  );
+});
+
+test('a cancel stays pending while the host is unreachable, and reap abandons nothing', async () => {
+  const rig = remoteRig();
+  const client = rig.launch(['run', ...ON, '--run-id', 'remote-1', '--shell', '--', 'echo up; exec sleep 60']);
+  await untilLogged(rig, 'remote-1', 'up');
+  await until('the receipt', () => rig.manifest('remote-1').receipt);
+  const command = rig.manifest('remote-1').receipt.pid;
+  await rig.cut('remote-1');
+  client.child.kill('SIGTERM');
+  assert.match((await client.done).stderr, /cancel of run remote-1 is pending/);
+  assert.deepEqual((await rig.json(['reap'], rig.here())).reaped, []);
+  const pending = await rig.runhold(['cancel', 'remote-1', '--force']);
+  assert.equal(pending.code, 3);
+  assert.match(pending.stdout, /unreachable.*cancel is pending/);
+  assert.ok(isAlive(command));
+  rig.mend();
+  assert.equal((await rig.runhold(['wait', 'remote-1'])).code, 130);
+  assert.deepEqual([isAlive(command), rig.loans()], [false, []]);
+});
+
+test('only a host that has lost the run makes it abandoned, and the command is not started again', async () => {
+  const rig = remoteRig();
+  const script = `echo start >> ${rig.onHost('starts')}; echo up; exec sleep 60`;
+  for (const [isReplaced, note] of [
+    [false, /supervisor there died/],
+    [true, /replaced/],
+  ] as const) {
+    const id = await rig.detach(['--shell', '--', script]);
+    await untilLogged(rig, id, 'up');
+    await rig.cut(id);
+    const { supervisor, receipt } = rig.hostManifest(id);
+    await kill(supervisor.pid);
+    await until("the command's end", () => !isAlive(receipt.pid));
+    if (isReplaced) rmSync(rig.base, { recursive: true });
+    rig.mend();
+    const { code, stderr } = await rig.runhold(['wait', id]);
+    const { state, verdict, stopReason } = rig.manifest(id);
+    assert.deepEqual([code, state, verdict, stopReason], [4, 'abandoned', null, 'host-lost']);
+    assert.match(stderr, note);
+    assert.deepEqual(rig.loans(), []);
+  }
+  assert.equal(readFileSync(rig.onHost('starts'), 'utf8'), 'start\nstart\n');
+});
+
+test('a supervisor that dies during setup leaves a run that never starts, and reap clears the host', async () => {
+  const rig = remoteRig();
+  const setup = `echo $$ > ${rig.onHost('setup')}; exec sleep 60`;
+  const client = rig.launch(['run', ...ON, '--run-id', 'remote-1', '--setup', setup, '--', 'touch', rig.onHost('ran')]);
+  const pid = await until(
+    'setup',
+    () => existsSync(rig.onHost('setup')) && Number(readFileSync(rig.onHost('setup'), 'utf8')),
+  );
+  await kill(client.child.pid as number);
+  await rig.runhold(['reap']);
+  await rig.runhold(['wait', 'remote-1']);
+  const { verdict, termination, teardown } = rig.manifest('remote-1');
+  assert.deepEqual([verdict, termination.kind, teardown], ['ENV_ERROR', 'not_started', 'confirmed']);
+  assert.deepEqual([isAlive(pid), existsSync(rig.onHost('ran')), rig.loans()], [false, false, []]);
+});
+
+test('a host that could not be cleared keeps the teardown pending until reap can', async () => {
+  const rig = remoteRig();
+  const setup = `touch ${rig.onHost('setup')}; exec sleep 60`;
+  const client = rig.launch(['run', ...ON, '--run-id', 'remote-1', '--setup', setup, '--', 'true']);
+  await until('setup', () => existsSync(rig.onHost('setup')));
+  await rig.cut('remote-1');
+  await rig.runhold(['cancel', 'remote-1']);
+  assert.equal((await client.done).code, 130);
+  assert.match((await rig.json(['reap'], rig.here())).failed[0].problem, /No route to host/);
+  assert.equal(rig.manifest('remote-1').teardown, 'pending');
+  rig.mend();
+  assert.equal((await rig.json(['reap'], rig.here())).reaped[0].teardown, 'reaped');
+  assert.deepEqual(rig.loans(), []);
+});
+
+test("what the host's cap dropped out of contact is a gap of the same size here", async () => {
+  const rig = remoteRig();
+  const script = `echo up; ${rig.awaits('a')}; seq 100000`;
+  const id = await rig.detach(['--max-log', '64KiB', '--shell', '--', script]);
+  await rig.cut(id);
+  rig.signal('a');
+  await until('its end', () => rig.hostManifest(id).state === 'completed');
+  const { logBytes } = rig.hostManifest(id);
+  rig.mend();
+  assert.equal((await rig.runhold(['wait', id])).code, 0);
+  assert.deepEqual(rig.manifest(id).logBytes, logBytes);
+  assert.match((await rig.runhold(['logs', id])).stdout, /^up\n1\n.*bytes of stdout were dropped.*\n100000\n$/s);
+  assert.ok(!existsSync(join(rig.file(id, 'local/hosts'), 'host.json')));
+});

@@ -1,0 +1,96 @@
+import assert from 'node:assert/strict';
+import { readFileSync, writeFileSync } from 'node:fs';
+import { test } from 'node:test';
+import { launch } from '../support/cli.js';
+import { LIBRARY } from '../support/paths.js';
+import { ON, remoteRig } from '../support/remote.js';
+
+test('a remote command has its streams, input, arguments and exit code, and leaves nothing', async () => {
+  const rig = remoteRig();
+  const words = ["it's", '$$ $(HOME) !', 'a\\b\n'];
+  const script = 'cat; printf "%s|" "$@"; echo oops >&2; exit 7';
+  const { code, stdout, stderr } = await rig.run(['--run-id', 'remote-1', '--', 'sh', '-c', script, 'sh', ...words], {
+    input: 'piped\n',
+  });
+  assert.deepEqual([code, stdout], [7, `piped\n${words.join('|')}|`], stderr);
+  assert.equal(stderr, 'runhold: recording run remote-1\noops\n');
+  const { remote, verdict, teardown, state } = await rig.status('remote-1');
+  assert.deepEqual([remote.engine, remote.host], ['ssh', 'ssh://builder']);
+  assert.deepEqual([state, verdict, teardown], ['completed', 'FAIL', 'confirmed']);
+  assert.equal((await rig.runhold(['logs', 'remote-1', '--stream', 'stdout'])).stdout, stdout);
+  assert.deepEqual(rig.loans(), []);
+  const args = readFileSync(rig.onHost('arguments'), 'utf8');
+  assert.equal(args.match(/^builder$/gm)?.length, 1, 'one channel');
+  assert.doesNotMatch(args, /oops/);
+});
+
+test('only named variables travel, and a secret is in no argument and no log', async () => {
+  const rig = remoteRig();
+  const env = { NAMED: 'by-name', OTHER: 'stays-here', HIDDEN: 'hunter2-named', API_TOKEN: 'tok-91f3a7c2e5b8d604' };
+  const flags = ['--run-id', 'remote-1', '--send-env', 'NAMED', '--secret-env', 'HIDDEN', '--env', 'GIVEN=1'];
+  const script = 'echo $NAMED,$OTHER,$GIVEN,$HIDDEN,$(printf $HIDDEN | wc -c | tr -d " "),$API_TOKEN,$0';
+  const { stdout, stderr } = await rig.run([...flags, '--', 'sh', '-c', script, env.API_TOKEN], { env });
+  assert.equal(stdout, 'by-name,,1,[redacted],13,,[redacted]\n', stderr);
+  assert.doesNotMatch(readFileSync(rig.onHost('received'), 'latin1'), /stays-here/);
+  assert.doesNotMatch(readFileSync(rig.onHost('arguments'), 'utf8'), /hunter2|tok-91|by-name/);
+});
+
+test('the host keeps the time limit, and reports a missing program', async () => {
+  const rig = remoteRig();
+  assert.equal((await rig.run(['--', 'no-such-program'])).code, 127);
+  const { code } = await rig.run(['--run-id', 'remote-1', '--idle-timeout', '100ms', '--', 'sleep', '60']);
+  assert.deepEqual([code, (await rig.status('remote-1')).stopReason], [124, 'idle-timeout']);
+  const slowSetup = await rig.run(['--timeout', '1s', '--setup', 'sleep 60', '--', 'true']);
+  assert.equal(slowSetup.code, 124, slowSetup.stderr);
+  assert.deepEqual(rig.loans(), []);
+});
+
+test('a host that cannot be used is an ENV_ERROR that says why', async () => {
+  const rig = remoteRig();
+  const failure = async (args: string[] = []) => {
+    const { code, stderr } = await rig.run([...args, '--', 'touch', rig.onHost('ran')]);
+    const { verdict, termination, teardown } = await rig.status(/run (\S+)/.exec(stderr)?.[1] as string);
+    assert.deepEqual([code, verdict, termination.kind, teardown], [125, 'ENV_ERROR', 'not_started', 'confirmed']);
+    return stderr;
+  };
+  assert.match(await failure(['--setup', 'echo broken; exit 3']), /broken\n.*--setup exited with code 3/);
+  rig.signal('down');
+  assert.match(await failure(), /ssh:\/\/builder could not be used: .*No route to host/);
+  assert.equal((await rig.runhold(['run', '--detach', ...ON, '--', 'true'])).code, 3);
+  rig.mend();
+  const foreign = rig.onHost('foreign.js');
+  writeFileSync(foreign, "Object.defineProperty(process, 'arch', { value: 'loong64' })");
+  writeFileSync(rig.onHost('variables'), `NODE_OPTIONS=--require=${foreign}`);
+  assert.match(await failure(), /npm install --force --no-save @koromix\/koffi-\w+-loong64@\d/);
+});
+
+test('bad addresses and stray options are refused before anything is contacted', async () => {
+  const rig = remoteRig();
+  const cases: [string[], RegExp][] = [
+    [['--on', 'builder'], /give ssh:\/\/\[user@\]host/],
+    [['--on', 'ssh://-oProxyCommand=x'], /give ssh:/],
+    [['--on', 'ssh://me:hunter2@builder'], /me:\.\.\.@builder/],
+    [['--fetch', 'out'], /--fetch needs --on/],
+    [[...ON, '--fetch', '../out'], /give a path inside/],
+    [[...ON, '--send', 'absent'], /no such file/],
+    [[...ON, '--send-env', 'NOT_SET_AT_ALL'], /a variable that is set/],
+  ];
+  for (const [flags, message] of cases) {
+    const { code, stderr } = await rig.runhold(['run', ...flags, '--', 'true']);
+    assert.equal(code, 2);
+    assert.match(stderr, message);
+  }
+});
+
+test('the library starts a remote run, sends it input and waits for it', async () => {
+  const rig = remoteRig();
+  const program = `(async () => {
+    const runs = await require(${JSON.stringify(LIBRARY)}).openRuns();
+    const job = await runs.start('sh', ['-c', 'read name; echo hello $name'], { on: 'ssh://builder', stdin: 'open' });
+    await job.send('you\\n');
+    const { verdict, remote } = await job.wait();
+    console.log(job.launch, verdict, remote.host, (await job.logs()).text);
+  })()`;
+  const { stdout, stderr } = await launch(process.execPath, ['-e', program], rig.withRoot(rig.here())).done;
+  assert.equal(stdout, 'launched PASS ssh://builder hello you\n\n', stderr);
+});

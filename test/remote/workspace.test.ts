@@ -1,0 +1,99 @@
+import assert from 'node:assert/strict';
+import { randomBytes } from 'node:crypto';
+import {
+  existsSync,
+  lstatSync,
+  mkdirSync,
+  readdirSync,
+  readFileSync,
+  rmSync,
+  statSync,
+  symlinkSync,
+  utimesSync,
+} from 'node:fs';
+import { join } from 'node:path';
+import { test } from 'node:test';
+import { fetchFiles } from '../../src/remote/workspace/fetch.js';
+import { scratch } from '../support/paths.js';
+import { remoteRig } from '../support/remote.js';
+
+const LIST = ['--', 'sh', '-c', 'find . ! -type d | LC_ALL=C sort | tr "\\n" " "'];
+
+test('the host gets tracked and unignored files as they are now, and afterwards only what has changed', async () => {
+  const rig = remoteRig();
+  const large = randomBytes(2.5 * 1024 * 1024);
+  rig.write('.gitignore', 'ignored\nextra/\n');
+  for (const name of ['deleted', 'edited', 'later-gone', 'ignored', 'extra/x', 'module/inner']) rig.write(name, 'old');
+  rig.write('bin/tool', '#!/bin/sh\ncat edited link; wc -c < large | tr -d " "', 0o755);
+  rig.write('large', large);
+  symlinkSync('edited', join(rig.project, 'link'));
+  rig.git('add', 'deleted', 'edited');
+  rig.git('init', 'module');
+  rmSync(join(rig.project, 'deleted'));
+  const first = await rig.run(['--send', 'extra', ...LIST]);
+  const common = './.gitignore ./bin/tool ./edited';
+  assert.equal(first.stdout, `${common} ./extra/x ./large ./later-gone ./link ./module/inner `, first.stderr);
+
+  rmSync(join(rig.project, 'later-gone'));
+  utimesSync(join(rig.project, 'large'), 1000, 1000);
+  rig.write('edited', 'new');
+  const before = statSync(rig.onHost('received')).size;
+  const spoil = 'bin/tool; mkdir -p made/deep; touch made/deep/file; chmod 500 made; printf bad > edited; rm link';
+  assert.equal((await rig.run(['--shell', '--', spoil])).stdout, `newnew${large.length}\n`);
+  const [copy] = readdirSync(join(rig.base, 'copies'));
+  assert.ok(!existsSync(join(rig.base, 'copies', copy, 'workspace/made')), 'what a command made is removed');
+  assert.equal(
+    (await rig.run(['--setup', 'bin/tool >&2', ...LIST])).stdout,
+    `${common} ./large ./link ./module/inner `,
+  );
+  assert.ok(statSync(rig.onHost('received')).size - before < 20_000);
+  assert.deepEqual(readdirSync(rig.base).sort(), ['copies', 'loans', 'programs']);
+});
+
+test('outside a repository, only what is named travels', async () => {
+  const rig = remoteRig();
+  rmSync(join(rig.project, '.git'), { recursive: true });
+  rig.write('private', '');
+  rig.write('wanted', '');
+  assert.equal((await rig.run(['--send', 'wanted', ...LIST])).stdout, './wanted ');
+});
+
+test('fetch brings files back from a failed run too, relative to its directory, and follows no link', async () => {
+  const rig = remoteRig();
+  const outside = scratch();
+  rig.write('.gitignore', 'out\ntrap\n');
+  rig.write('sub/out/kept', 'kept');
+  symlinkSync(join(outside, 'victim'), join(rig.project, 'sub/out/a'));
+  const script =
+    'mkdir -p out/deep; echo a > out/a; head -c 2097152 /dev/zero > out/deep/b; ln -s /etc out/etc; exit 1';
+  const flags = ['--cwd', 'sub', '--fetch', 'out', '--fetch', 'out/etc/passwd', '--fetch', 'absent'];
+  const { code, stderr } = await rig.run([...flags, '--shell', '--', script]);
+  assert.equal(code, 1, stderr);
+  assert.match(stderr, /no file at "sub\/absent"/);
+  assert.deepEqual(readdirSync(join(rig.project, 'sub/out')).sort(), ['a', 'deep', 'kept']);
+  assert.deepEqual([rig.read('sub/out/a'), rig.read('sub/out/deep/b').length], ['a\n', 2097152]);
+  assert.ok(lstatSync(join(rig.project, 'sub/out/a')).isFile());
+
+  symlinkSync(outside, join(rig.project, 'trap'));
+  const trapped = await rig.run(['--fetch', 'trap', '--shell', '--', 'mkdir trap; touch trap/file']);
+  assert.equal(trapped.code, 125);
+  assert.match(trapped.stderr, /could not be fetched: .*is a link/);
+  assert.deepEqual(readdirSync(outside), []);
+});
+
+test('a host cannot name a file outside what was asked for', async () => {
+  const folder = scratch();
+  const into = join(folder, 'into');
+  mkdirSync(into);
+  const offering = (path: string): any => ({
+    persist: (action) =>
+      action({ call: async () => ({ answer: { files: [[path, 0o4755]] }, body: Buffer.from('x') }) }),
+  });
+  for (const path of ['../x', 'out/../../x', 'out/../x', join(folder, 'x'), 'other', 'outer', 'out//x']) {
+    await assert.rejects(fetchFiles(offering(path), {}, ['out'], into), /not asked for|not a path inside/, path);
+  }
+  assert.deepEqual((await fetchFiles(offering('.git/hooks/pre-commit'), {}, [''], into)).files, []);
+  assert.deepEqual([readdirSync(folder), readdirSync(into)], [['into'], []]);
+  await fetchFiles(offering('out/x'), {}, ['out'], into);
+  assert.deepEqual([readFileSync(join(into, 'out/x'), 'utf8'), statSync(join(into, 'out/x')).mode & 0o7000], ['x', 0]);
+});
