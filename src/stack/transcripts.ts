@@ -1,7 +1,7 @@
 import { Capture } from '../output/capture.js';
 import { cleanText } from '../output/text/text-view.js';
 
-const WINDOW_BYTES = 32 * 1024;
+const WINDOW_BYTES = 64 * 1024;
 
 const textOf = (capture: Capture | undefined): string => cleanText(capture?.report().text ?? '');
 

@@ -1,6 +1,8 @@
+import { splitAtFirstError } from '../output/text/first-error.js';
 import type { ServiceReport } from '../store/run/services.js';
 
 const HEAD_LINES = 20;
+const ERROR_LINES = 10;
 const TAIL_LINES = 40;
 const SHOWN_COLUMNS = 1000;
 const MARKER_ROOM = 64;
@@ -10,11 +12,20 @@ export const describePorts = (ports: Readonly<Record<string, number>>): string =
     .map(([name, port]) => `${name} 127.0.0.1:${port}`)
     .join(', ');
 
-/** The head and tail of a text, set off beneath the line that it explains. */
+/** The head, the first error and the tail, with `…` for what lies between them. */
+function excerptLines(text: string): string[] {
+  const lines = text.trimEnd().split('\n');
+  const split = splitAtFirstError(text);
+  const error = split ? split.earlier.length + split.context.length : Number.NaN;
+  const isShown = (index: number): boolean =>
+    index < HEAD_LINES || index >= lines.length - TAIL_LINES || (index >= error && index < error + ERROR_LINES);
+  return lines.flatMap((line, index) => (isShown(index) ? line : isShown(index - 1) ? '…' : []));
+}
+
+/** An excerpt of a text, set off beneath the line that it explains. */
 export function indented(text: string, margin = ''): string {
   if (text.trim() === '') return '';
-  const lines = text.trimEnd().split('\n');
-  if (lines.length > HEAD_LINES + TAIL_LINES + 1) lines.splice(HEAD_LINES, lines.length - HEAD_LINES - TAIL_LINES, '…');
+  const lines = excerptLines(text);
   const shown = lines.map((line) => (line.length > SHOWN_COLUMNS ? `${line.slice(0, SHOWN_COLUMNS)}…` : line));
   return shown.map((line) => `\n    ${margin}${line}`).join('');
 }

@@ -66,7 +66,10 @@ export class RecordedSuite {
     this.#run = run;
 
     const reports = new ReportFiles(request.reports, place.path, (message) => run.context.warn(message));
-    reports.keepCurrent(run.snapshot);
+    reports.keepCurrent(() => {
+      recording.manifest.checkDirectory();
+      return run.snapshot();
+    });
     for (const listener of [reports.add.bind(reports), ...(onEvent ? [onEvent] : [])]) {
       listener(events.first);
       events.subscribe(listener);

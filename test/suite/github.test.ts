@@ -22,7 +22,7 @@ const FILE = `scenarios:
       - run: printf '::%s file=own.js::mine\\nsecond\\n' error; false
 `;
 const OWN = '::error file=own.js::mine';
-const ANNOTATION = `::error file=e2e/a%2Cb.runhold.yaml,line=8,title=FAIL%3A bad%3A 100%25::step 2 exited with code 1%0A${OWN}%0Asecond`;
+const ANNOTATION = `::error file=e2e/a%2Cb.runhold.yaml,line=8,title=FAIL%3A bad%3A 100%25::step 2 exited with code 1%0A: :error file=own.js::mine%0Asecond`;
 
 test("each scenario has a group, a failure an annotation at its step's line, and the run a summary", async () => {
   const { stdout, commands, summary } = await onGitHub(FILE);
@@ -72,6 +72,7 @@ test('no name becomes a command, or markup in the summary', async () => {
       commands.filter((line) => !/^::(?:group::|endgroup::$|error file=e2e)/.test(line)),
       [],
     );
+    assert.doesNotMatch(stdout, /##\[/);
     if (flags[0] === '--json') assert.match(JSON.parse(stdout).scenarios[0].name, /##\[notice\]/);
     if (summary) assert.doesNotMatch(summary, /<img|^[^<\n]/m);
   }

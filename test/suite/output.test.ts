@@ -28,11 +28,11 @@ test('a failure shows what the services printed while it ran, scrubbed, on the c
   assert.match(p.read('r.html'), /The log of api.*up\nearlier-2\ncause/);
 });
 
-test("an ENV_ERROR shows the head and the tail of the service's own output", async () => {
+test("an ENV_ERROR shows the head, the first error and the tail of the service's own output", async () => {
   const p = project();
-  const db = { command: 'echo "no config"; seq 500; exit 1', ready: { output: 'never' } };
+  const db = { command: 'echo "no config"; seq 100; echo FATAL; seq 101 500; exit 1', ready: { output: 'never' } };
   const { stdout } = await p.suite({ services: { db }, scenarios: [scenario('a', 'true')] }, ...REPORTS);
-  assert.match(stdout, /db \| no config\n.*db \| …\n.*db \| 500\n/s);
+  assert.match(stdout, /db \| no config\n.*db \| …\n +db \| FATAL\n.*db \| 500\n/s);
   assert.doesNotMatch(stdout, /db \| 250\n/);
   assert.equal(p.read('j.xml').match(/<error [^<]*no config\n1\n/g).length, 2);
   assert.match(p.read('r.html'), /no config\n1\n/);

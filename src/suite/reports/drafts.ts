@@ -1,4 +1,4 @@
-import { at, now } from '../../base/clock.js';
+import { clearTimeout, now, setTimeout } from '../../base/clock.js';
 
 /** Events that come close together share one draft, and a run that is over by then needs none. */
 const SOON_MS = 200;
@@ -13,11 +13,11 @@ export class Drafts {
   #changedAt = now();
   #restsUntil = 0;
   #dueAt = Number.POSITIVE_INFINITY;
-  #disarm: (() => void) | undefined;
+  #timer: NodeJS.Timeout | undefined;
   #writing: Promise<void> | undefined;
   #isStopped = false;
 
-  /** `write` never rejects. */
+  /** If `write` rejects, there are no more drafts. */
   constructor(write: () => Promise<void>) {
     this.#write = write;
   }
@@ -30,11 +30,15 @@ export class Drafts {
   #plan(delayMs: number): void {
     const dueAt = Math.max(now() + delayMs, this.#restsUntil);
     if (this.#isStopped || this.#writing || dueAt >= this.#dueAt) return;
-    this.#disarm?.();
+    clearTimeout(this.#timer);
     this.#dueAt = dueAt;
-    this.#disarm = at(dueAt, () => {
-      this.#writing = this.#draft();
-    });
+    const begin = (): void => {
+      this.#writing = this.#draft().catch(() => {
+        this.#isStopped = true;
+      });
+    };
+    // A run that breaks off may never call `stop`, and must not keep its host alive.
+    this.#timer = setTimeout(begin, dueAt - now()).unref();
   }
 
   async #draft(): Promise<void> {
@@ -51,7 +55,7 @@ export class Drafts {
   /** Resolves when no draft is being written, and none will be. */
   async stop(): Promise<void> {
     this.#isStopped = true;
-    this.#disarm?.();
+    clearTimeout(this.#timer);
     await this.#writing;
   }
 }

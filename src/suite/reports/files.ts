@@ -3,8 +3,9 @@ import { createWriteStream, existsSync, lstatSync, mkdirSync, rmSync, statSync, 
 import { basename, dirname, join } from 'node:path';
 import { settlesWithin } from '../../base/budget.js';
 import { messageOf, quote } from '../../base/errors.js';
-import { rename, rm, writeFile } from '../../os/files/async.js';
+import { rm, writeFile } from '../../os/files/async.js';
 import { writeDurably } from '../../os/files/private.js';
+import { platform } from '../../os/platform.js';
 import type { RunEvent } from '../../store/streams/events.js';
 import type { ReportPaths } from '../request.js';
 import type { SuiteSummary } from '../result.js';
@@ -80,7 +81,7 @@ async function replace(path: string, write: (temporary: string) => Promise<unkno
   const temporary = join(dirname(path), `.${basename(path)}.tmp`);
   try {
     await write(temporary);
-    await rename(temporary, path);
+    await platform.files.replace(temporary, path);
   } catch (error) {
     await rm(temporary, { force: true });
     throw error;
@@ -123,8 +124,7 @@ export class ReportFiles {
   /** Until `finish`, keeps the reports on disk up to date, for a job that is killed. Call it before the first event. */
   keepCurrent(snapshot: () => SuiteSummary): void {
     if ((this.#directory ?? this.#paths.junit ?? this.#paths.html) === undefined) return;
-    // The final write says what is wrong, if anything still is.
-    this.#drafts = new Drafts(async () => void (await faultOf(this.#draft(snapshot))));
+    this.#drafts = new Drafts(() => this.#draft(snapshot));
   }
 
   async #draft(snapshot: () => SuiteSummary): Promise<void> {
@@ -140,6 +140,7 @@ export class ReportFiles {
       if (this.#directory !== undefined) targets.set(join(this.#directory, IN_RUN[kind]), 0o600);
       const text = targets.size > 0 ? await this.#render(kind, summary) : '';
       for (const [path, mode] of targets) {
+        // The final write says what is wrong, if anything still is.
         const fault = await faultOf(replace(path, (temporary) => writeFile(temporary, text, { mode })));
         if (fault === undefined) this.#drafted.add(path);
       }

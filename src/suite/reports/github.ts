@@ -1,10 +1,11 @@
 // GitHub Actions: its workflow commands, which are lines of a job's output, and its step summary.
 import { appendFileSync } from 'node:fs';
 import { messageOf } from '../../base/errors.js';
+import { withoutWorkflowCommands } from '../../base/say.js';
 import { durationInWords } from '../../base/wording.js';
+import { errorExcerpt } from '../../output/text/first-error.js';
 import { describeProblem } from '../../stack/file/plan.js';
 import type { ScenarioResult, SuiteSummary } from '../result.js';
-import { errorExcerpt } from './first-error.js';
 import { type Content, type Markup, markup } from './markup.js';
 import { oneLine } from './narration.js';
 import { describeTally, isFlaky, lastStep, wentWrong } from './wording.js';
@@ -18,12 +19,12 @@ const MAX_SUMMARY_BYTES = 256 * 1024;
 const escapeMessage = (text: string): string => text.replace(/[%\r\n]/g, encodeURIComponent);
 const escapeProperty = (text: string): string => text.replace(/[%\r\n:,]/g, encodeURIComponent);
 
-/** The runner writes a command's message to the log, and reads no further command in it. */
+/** The runner copies a message to the log, whose viewer gives a meaning to `##[` too. */
 function command(name: string, message = '', properties: Record<string, string | number | undefined> = {}): string {
   const list = Object.entries(properties).flatMap(([key, value]) =>
-    value === undefined ? [] : `${key}=${escapeProperty(String(value))}`,
+    value === undefined ? [] : `${key}=${escapeProperty(withoutWorkflowCommands(String(value)))}`,
   );
-  return `::${name}${list.length > 0 ? ` ${list.join(',')}` : ''}::${escapeMessage(message.slice(0, MAX_MESSAGE))}`;
+  return `::${name}${list.length > 0 ? ` ${list.join(',')}` : ''}::${escapeMessage(withoutWorkflowCommands(message).slice(0, MAX_MESSAGE))}`;
 }
 
 export const beginGroup = (title: string): string => command('group', oneLine(title));

@@ -2,10 +2,10 @@
 
 import { bytesInWords, durationInWords } from '../../base/wording.js';
 import type { Verdict } from '../../lifecycle/outcome.js';
+import { splitAtFirstError } from '../../output/text/first-error.js';
 import { describeProblem, titleOf } from '../../stack/file/plan.js';
 import { describePorts } from '../../stack/wording.js';
 import type { AttemptResult, ResourceResult, ScenarioResult, StepResult, SuiteSummary } from '../result.js';
-import { splitAtFirstError } from './first-error.js';
 import { STYLE } from './html-style.js';
 import { type Content, Markup, markup } from './markup.js';
 import { timeline } from './timeline.js';

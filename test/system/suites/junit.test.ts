@@ -69,7 +69,7 @@ test('where no scenario ran, the report is made of errors', async () => {
   const p = project();
   const ask = await junitOf(p, { services, scenarios: [scenario('a', 'true')] }, '--no-fail-on-env-error');
   assert.deepEqual([totals(ask), ask('//error/@type')], [[2, 0, 2], 'ENV_ERROR']);
-  assert.doesNotMatch(p.read('out.xml'), /service-only-text/);
+  assert.match(p.read('out.xml'), /service-only-text/);
 
   const unparsed = await junitOf(project(), 'scenarois: []');
   assert.deepEqual(totals(unparsed), [1, 0, 1]);
