@@ -9,6 +9,7 @@ import type { StackContext } from '../stack/context.js';
 import { CommandOutput } from '../stack/output.js';
 import { Runner } from '../stack/runner.js';
 import { concludeTask } from '../stack/task.js';
+import type { Slot } from '../suite/scenarios/scheduler.js';
 import type { JobCommand } from './command.js';
 import type { BatchSpec } from './plan.js';
 
@@ -31,7 +32,7 @@ export interface JobAttempt {
 export type OutputSink = (chunk: Buffer, stream: StreamName) => void;
 
 /** One place that runs jobs. The batch never gives it more than `slots` at a time. */
-export interface JobRunner {
+export interface JobRunner extends Slot {
   readonly slots: number;
   /** Resolves when the job's tree is gone and `sink` has had all its output. It stops the job when `signal` aborts. */
   run(command: JobCommand, sink: OutputSink, signal: AbortSignal): Promise<JobAttempt>;

@@ -70,6 +70,8 @@ export const SCENARIOS = {
   onlyFailed: { type: is.text, flag: '<run>', help: 'only what did not pass in this run, or in this directory' },
   /** Runs this many scenarios at a time, each in an environment of its own. */
   parallel: { type: is.count(1, 256), help: 'n scenarios at a time, each in its own environment' },
+  /** Starts no more scenarios once one has not passed. Those under way finish. */
+  bail: { type: is.boolean, default: false, help: 'start no more scenarios once one has not passed' },
 } satisfies Table;
 
 export const CONTAINERS = {

@@ -8,6 +8,7 @@ import type { SuiteSummary } from '../result.js';
 import { scenarioHooks } from './hooks.js';
 import { withNeededServices } from './needs.js';
 import { Scenario } from './scenario.js';
+import { Scheduler } from './scheduler.js';
 import type { SelectedFile } from './select.js';
 
 /** One environment and what runs in it. They are numbered in the order of declaration. */
@@ -23,12 +24,14 @@ export class Schedule implements Activity {
   readonly logsProgress = true;
   readonly #context: SuiteContext;
   readonly #stack: Stack;
+  readonly #scheduler: Scheduler;
   #ended = 0;
   #wasResetCancelled = false;
 
   constructor(context: SuiteContext, stack: Stack) {
     this.#context = context;
     this.#stack = stack;
+    this.#scheduler = new Scheduler(context.halt, context.request.bail);
   }
 
   get isComplete(): boolean {
@@ -68,32 +71,39 @@ export class Schedule implements Activity {
     const { request, host } = this.#context;
     for (const scenario of scenarios) {
       host.printer.count?.(this.#ended, this.scenarios.length);
+      if (this.#scheduler.hasBailed && !environment.fault) return;
       if (environment.fault) scenario.end('ENV_ERROR', environment.fault.message);
       else if (!environment.signal.aborted) {
         const done = host.printer.busy?.(oneLine(scenario.result.name));
         await scenario.run(environment);
-        if (request.keepMs === undefined || scenario !== scenarios.at(-1)) await this.#reset(file, environment);
+        this.#scheduler.noteVerdict(scenario.result.verdict);
+        const isLast = scenario === scenarios.at(-1) || this.#scheduler.hasBailed;
+        if (request.keepMs === undefined || !isLast) await this.#reset(file, environment);
         done?.();
       }
+      if (environment.fault) this.#scheduler.noteVerdict('ENV_ERROR');
       this.#ended++;
     }
   }
 
   async run(): Promise<void> {
-    const { request, halt } = this.#context;
+    const { request } = this.#context;
     const jobs = this.#jobs();
     let unfinished = jobs.length;
-    const queue = jobs.values();
-    const worker = async (): Promise<void> => {
-      for (const job of queue) {
-        if (halt.aborted) return;
+    const scheduler = this.#scheduler;
+    await scheduler.run(
+      jobs.values(),
+      Array.from({ length: request.parallel ?? 1 }, () => ({})),
+      async (job) => {
         const environment = await this.#stack.bringUp(job.file, job.number);
         await this.#runJob(job, environment);
         // An environment that ends before the run does has the teardown budget to itself.
-        if (--unfinished > 0 && !halt.aborted) await this.#stack.retire(environment, request.teardownTimeoutMs);
-      }
-    };
-    await Promise.all(Array.from({ length: request.parallel ?? 1 }, worker));
+        if (--unfinished > 0 && !scheduler.closed.aborted)
+          await this.#stack.retire(environment, request.teardownTimeoutMs);
+      },
+    );
+    if (!scheduler.hasBailed) return;
+    for (const scenario of this.scenarios) scenario.end('INCONCLUSIVE', 'not run, since another scenario did not pass');
   }
 
   announce(summary: SuiteSummary): void {

@@ -6,6 +6,12 @@ export interface JobQueue<Job> {
   next(): IteratorResult<Job, unknown> | Promise<IteratorResult<Job, unknown>>;
 }
 
+/** Room for one job at a time. */
+export interface Slot {
+  /** It takes no more jobs. */
+  readonly isGone?: boolean;
+}
+
 /** Keeps a number of slots busy with the jobs of one queue. A suite's scenarios and a batch's items both run on it. */
 export class Scheduler {
   /** No more jobs start, because one did not pass. */
@@ -35,13 +41,13 @@ export class Scheduler {
   }
 
   /** Starts the jobs in the queue's order, and resolves when every slot has come to rest. */
-  async run<Job, Slot>(
+  async run<Job, Place extends Slot>(
     queue: JobQueue<Job>,
-    slots: readonly Slot[],
-    runJob: (job: Job, slot: Slot) => Promise<void>,
+    slots: readonly Place[],
+    runJob: (job: Job, slot: Place) => Promise<void>,
   ): Promise<void> {
-    const keepBusy = async (slot: Slot): Promise<void> => {
-      while (!this.closed.aborted) {
+    const keepBusy = async (slot: Place): Promise<void> => {
+      while (!this.closed.aborted && !slot.isGone) {
         const { done, value } = await queue.next();
         if (done || this.closed.aborted) return;
         await runJob(value, slot);
