@@ -67,6 +67,22 @@ test('a painted screen is the same screen', () => {
   );
 });
 
+test('output goes on after any change of size', () => {
+  const size = fc.record({ cols: fc.integer({ min: 1, max: 40 }), rows: fc.integer({ min: 1, max: 12 }) });
+  fc.assert(
+    fc.property(fc.array(fc.tuple(lines, size), { minLength: 3 }), (steps) => {
+      const display = new Display(SIZE);
+      for (const [given, next] of steps) {
+        display.write(Buffer.from(given.map((it) => it.join('')).join('\r\n')));
+        display.resize(next);
+        display.write(Buffer.from('\x1b[99H\x1b[2K!'));
+        assert.equal(display.read(NONE).text.split('\n')[next.rows - 1], '!');
+      }
+    }),
+    { seed: 3, numRuns: 60 },
+  );
+});
+
 test('a query is answered once, wherever it is cut, and is kept from a second terminal', () => {
   const answers = {
     '[6n': '[2;5R',

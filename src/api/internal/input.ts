@@ -2,4 +2,3 @@
 export { InputLine, observeListening } from '../../recorded/client/send.js';
 export type { InputAnswer } from '../../recorded/supervisor/input.js';
 export { KEYS_IN_WORDS, terminalKey } from '../../run/input/keys.js';
-export { logReaderOf } from '../../store/streams/logs.js';

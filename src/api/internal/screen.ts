@@ -1,4 +1,5 @@
 export { withoutQueries } from '../../output/screen/queries.js';
 export type { Screen } from '../../output/screen/types.js';
 export { describeScreen } from '../../output/screen/wording.js';
-export { readFullScreen, readScreen } from '../../recorded/client/screen.js';
+export { cursorOfAnswer, readScreen } from '../../recorded/client/screen.js';
+export { type ScreenNews, screenSince } from '../../recorded/client/screen-news.js';

@@ -10,6 +10,7 @@ interface Internals {
   readonly coreService: { readonly isCursorHidden: boolean };
   readonly coreMouseService: { readonly activeEncoding: string };
   readonly buffer: { readonly scrollTop: number; readonly scrollBottom: number };
+  readonly buffers: { readonly normal: { ybase: number; ydisp: number } };
   readonly _inputHandler: { getAttrData(): IBufferCell };
 }
 
@@ -107,6 +108,9 @@ export class Emulator {
   resize(size: TerminalSize): void {
     const { cols, rows } = bounded(size);
     this.terminal.resize(cols, rows);
+    // With no scrollback, rewrapping can leave the first row past the first line, and the next write would then throw.
+    const { normal } = this.internals.buffers;
+    normal.ybase = normal.ydisp = 0;
   }
 
   /** Most such programs take the alternate screen. `top` paints over the normal one, with the keypad and no cursor. */

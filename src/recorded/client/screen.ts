@@ -9,7 +9,7 @@ import { secretsOfCommand } from '../../output/scrub/secrets.js';
 import { idOf, type RunRef, runFile } from '../../store/root/layout.js';
 import { readJson } from '../../store/root/read-file.js';
 import { isLive, mustObserve, type Observed } from '../../store/run/status.js';
-import { logPages } from '../../store/streams/logs.js';
+import { logPages, logReaderOf } from '../../store/streams/logs.js';
 import type { InputAnswer, InputMessage } from '../supervisor/input.js';
 import { askSupervisor } from './ask.js';
 
@@ -23,7 +23,11 @@ function observeTerminal(run: RunRef): Observed {
 }
 
 /** Undefined if the run has ended. */
-async function ask(run: RunRef, message: InputMessage, signal?: AbortSignal): Promise<InputAnswer | undefined> {
+export async function askTerminal(
+  run: RunRef,
+  message: InputMessage,
+  signal?: AbortSignal,
+): Promise<InputAnswer | undefined> {
   const late = AbortSignal.timeout(ANSWER_MS);
   try {
     const limit = signal ? AbortSignal.any([late, signal]) : late;
@@ -32,6 +36,12 @@ async function ask(run: RunRef, message: InputMessage, signal?: AbortSignal): Pr
     if (!late.aborted) throw error;
     throw new RunholdError(`the supervisor of run ${run.id} has not answered in ${ANSWER_MS / 1000} s`, 'timed_out');
   }
+}
+
+/** Where the log goes on from the screen in an answer. The supervisor counts only the run's own log, not a service's. */
+export function cursorOfAnswer(run: RunRef, { logBytes = 0 }: InputAnswer): string {
+  const reader = logReaderOf(run);
+  return run.service === undefined ? reader.cursorAt({ stdout: logBytes, stderr: 0 }) : reader.endCursor(false);
 }
 
 /** For a run that left no screen, as a service or a crashed run does not: what its log draws at the first size. */
@@ -49,7 +59,7 @@ function lastScreen(run: RunRef): Screen {
 
 /** What a run's terminal shows now, or showed last. */
 export async function readScreen(run: RunRef, signal?: AbortSignal): Promise<Screen> {
-  const answer = isLive(observeTerminal(run)) ? await ask(run, { wants: 'screen' }, signal) : undefined;
+  const answer = isLive(observeTerminal(run)) ? await askTerminal(run, { wants: 'screen' }, signal) : undefined;
   return answer?.screen ?? lastScreen(run);
 }
 
@@ -57,11 +67,11 @@ export async function readScreen(run: RunRef, signal?: AbortSignal): Promise<Scr
 export async function readFullScreen(run: RunRef, signal?: AbortSignal): Promise<Screen | undefined> {
   const observed = mustObserve(run);
   if (!observed.request.pty || !isLive(observed)) return undefined;
-  return (await ask(run, { wants: 'full-screen' }, signal))?.screen;
+  return (await askTerminal(run, { wants: 'full-screen' }, signal))?.screen;
 }
 
 export async function resizeRun(run: RunRef, size: TerminalSize): Promise<void> {
-  const answer = isLive(observeTerminal(run)) ? await ask(run, { size }) : undefined;
+  const answer = isLive(observeTerminal(run)) ? await askTerminal(run, { size }) : undefined;
   const why = answer ? answer.refused : 'it has finished';
   if (why !== undefined) throw new Refusal(`cannot resize run ${idOf(run)}: ${why}`, 'wrong_state');
 }

@@ -32,8 +32,8 @@ export interface InputAnswer {
   readonly applicationKeys?: boolean;
   readonly paint?: string;
   readonly fullScreen?: boolean;
-  /** The length of the run's own log at the moment of `paint`. */
-  readonly paintedBytes?: number;
+  /** The length of the run's own log at the moment of `screen` or `paint`. */
+  readonly logBytes?: number;
 }
 
 async function tell(
@@ -42,12 +42,9 @@ async function tell(
   wants: InputMessage['wants'],
 ): Promise<InputAnswer> {
   if (wants === 'keys') return { applicationKeys: display.hasApplicationKeys };
-  if (wants !== 'paint') return wants === 'screen' || display.isFullScreen ? { screen: display.read(secrets) } : {};
-  const answer = {
-    paint: display.paint(secrets),
-    fullScreen: display.isFullScreen,
-    paintedBytes: log.totals().stdout.bytes,
-  };
+  if (wants === 'full-screen' && !display.isFullScreen) return {};
+  const picture = wants === 'paint' ? { paint: display.paint(secrets) } : { screen: display.read(secrets) };
+  const answer = { ...picture, fullScreen: display.isFullScreen, logBytes: log.totals().stdout.bytes };
   // The write under way, and the one with what has come since it began: the caller reads on from there.
   await log.nextWrite();
   await log.nextWrite();

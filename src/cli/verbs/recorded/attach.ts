@@ -1,13 +1,7 @@
 import { once } from 'node:events';
 import type { Command } from 'commander';
-import {
-  type InputAnswer,
-  InputLine,
-  logReaderOf,
-  observeListening,
-  terminalKey,
-} from '../../../api/internal/input.js';
-import { withoutQueries } from '../../../api/internal/screen.js';
+import { type InputAnswer, InputLine, observeListening, terminalKey } from '../../../api/internal/input.js';
+import { cursorOfAnswer, withoutQueries } from '../../../api/internal/screen.js';
 import { exitCodeOf, idOf, isLive, type RunRef, readStatus } from '../../../api/internal/status.js';
 import { describeRun, sparedClause } from '../../../api/internal/wording.js';
 import type { LogPage } from '../../../api/recorded.js';
@@ -55,17 +49,11 @@ function followSize(line: InputLine): void {
 
 /** Paints a full-screen program's screen, or sets another's modes. Returns where the log goes on from a painted screen. */
 async function repaint(run: RunRef, line: InputLine): Promise<{ paint: string; cursor?: string }> {
-  const reader = logReaderOf(run);
-  const before = reader.endCursor(false);
   // A run that has just ended still has its last lines to show.
-  const {
-    paint = '',
-    fullScreen,
-    paintedBytes = 0,
-  } = await line.ask({ wants: 'paint' }).catch((): InputAnswer => ({}));
+  const answer = await line.ask({ wants: 'paint' }).catch((): InputAnswer => ({}));
+  const { paint = '' } = answer;
   print(paint);
-  if (!fullScreen) return { paint };
-  return { paint, cursor: run.service === undefined ? reader.cursorAt({ stdout: paintedBytes, stderr: 0 }) : before };
+  return { paint, cursor: answer.fullScreen ? cursorOfAnswer(run, answer) : undefined };
 }
 
 /** Says whether the alternate screen was left on. */
