@@ -4,7 +4,7 @@ import { quote, Refusal, spell } from '../base/errors.js';
 import { COMMAND, LOOKUP, TERMINAL } from '../options/command.js';
 import { CONDITIONS, type ReadyOptions } from '../options/readiness.js';
 import { BACKGROUND, IMPLIES_RECORDING, RECORD, type RecordOptions, ROOT, SECRETS } from '../options/recording.js';
-import type { CONSOLE } from '../options/steps.js';
+import { type CONSOLE, STEPS } from '../options/steps.js';
 import { LIFETIME, REPORTS, type SuiteSettings } from '../options/suite.js';
 import { type Given, only, pickOptions, type Table } from '../options/table.js';
 import { boolean, variableNames } from '../options/values.js';
@@ -81,6 +81,6 @@ export function hasCondition(ready: ReadyOptions = {}): boolean {
 export type SuiteFlags = RecordingFlags & SuiteSettings & Given<typeof STDIN_EOF_FLAG & typeof CONSOLE>;
 
 export function addSuiteFlags(command: Command): Command {
-  addGroup(command, 'The run:', { ...LIFETIME, ...STDIN_EOF_FLAG });
+  addGroup(command, 'The run:', { ...LIFETIME, ...STEPS, ...STDIN_EOF_FLAG });
   return addRecordingFlags(addGroup(command, 'Reports:', REPORTS));
 }

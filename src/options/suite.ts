@@ -3,6 +3,7 @@ import { refuse } from '../base/errors.js';
 import type { Duration } from '../base/quantities.js';
 import { LOOKUP } from './command.js';
 import { RECORD, ROOT, SECRETS } from './recording.js';
+import { STEPS } from './steps.js';
 import type { Given, Table } from './table.js';
 import * as is from './values.js';
 
@@ -104,7 +105,7 @@ export const LIFETIME = {
   },
 } satisfies Table;
 
-/** Files for a run that is not recorded. A recorded one has its own. */
+/** Files at the caller's own paths. A recorded run also has them in its directory. */
 export const REPORTS = {
   /** Writes the events there as they happen. */
   eventsStream: { type: is.path('file'), help: 'write the events as they happen' },
@@ -140,6 +141,7 @@ export const SUITE = {
   /** Variables that are not scrubbed, beside those that the files name. */
   notSecret: SECRETS.notSecret,
   ...SCENARIOS,
+  ...STEPS,
   ...CONTAINERS,
   ...LIFETIME,
   ...REPORTS,

@@ -145,3 +145,10 @@ test('needs starts only those services and their dependencies, and the rest keep
   const { stdout } = await project().suite({ services, scenarios: [{ ...scenarios[1], needs: ['apj'] }] });
   assert.match(stdout, /needs the unknown service "apj": did you mean "api"/);
 });
+
+test('--leftovers fail fails the step that leaves a process behind', async () => {
+  const p = project();
+  const result = await p.result({ scenarios: [scenario('leaks', `sleep ${p.marker} &`)] }, '--leftovers', 'fail');
+  assert.match(result.scenarios[0].message, /code 0, but runhold had to stop 1 leftover process: sleep \(pid/);
+  assert.deepEqual([result.verdict, result.code, result.warnings, p.survivors()], ['FAIL', 1, [], []]);
+});

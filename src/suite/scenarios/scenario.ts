@@ -131,6 +131,7 @@ export class Scenario {
     const { attempts, name } = running.step;
     const options = {
       ...wiring.lookup(plan.cwd, environment.file.env ?? {}, this.#plan.env, plan.env),
+      leftovers: context.request.leftovers,
       ...plan.options,
       signal,
     };
