@@ -3,6 +3,7 @@
 import {
   endingNotification,
   envelopeOf,
+  lossNotification,
   type NewsTarget,
   observationCursor,
   observationNotification,
@@ -85,13 +86,13 @@ function observationEnvelope(run: RunRef, observed: Observed, observation: Store
   return envelopeOf({ ...notice, summary }, RESULT_CHARACTERS);
 }
 
-function endingEnvelope(run: RunRef, observed: Observed, workspace: Workspace): string {
-  const notification = endingNotification(run, readStatus(run, observed));
-  return envelopeOf({ ...notification, summary: workspace.shorten(notification.summary) }, RESULT_CHARACTERS);
-}
-
 /** Words each notification as a `<task-notification>` element. */
 export const envelopesFor =
   (workspace: Workspace): Wording =>
-  (run, state, observation) =>
-    observation ? observationEnvelope(run, state, observation) : endingEnvelope(run, state, workspace);
+  (run, state, about) => {
+    if (about && 'ordinal' in about) return observationEnvelope(run, state, about);
+    const notice = about
+      ? lossNotification(summarize(run, state), about)
+      : endingNotification(run, readStatus(run, state));
+    return envelopeOf({ ...notice, summary: workspace.shorten(notice.summary) }, RESULT_CHARACTERS);
+  };

@@ -9,12 +9,13 @@ import { readOutputTool } from './tools/read-output.js';
 import { runTool } from './tools/run.js';
 import { runSuiteTool } from './tools/run-suite.js';
 import { sendInputTool } from './tools/send-input.js';
+import { stackTool } from './tools/stack.js';
 import { waitTool } from './tools/wait.js';
 
 const CORE = [runTool, waitTool, readOutputTool, sendInputTool, cancelRunTool];
 
 export const TOOLS: readonly Tool[] = [
-  ...[...CORE, monitorTool],
+  ...[...CORE, monitorTool, stackTool],
   ...[listRunsTool, getRunStatusTool, getRunEventsTool, getRunArtifactsTool, runSuiteTool],
 ];
 

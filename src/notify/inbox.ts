@@ -4,9 +4,11 @@ import { messageOf } from '../base/errors.js';
 import type { HostedRun, HostedRuns } from '../recorded/client/hosted-runs.js';
 import { hasEnded } from '../recorded/client/wait.js';
 import type { RunRef } from '../store/root/layout.js';
+import { hasServices } from '../store/run/kinds.js';
 import { isLive, type Observed } from '../store/run/status.js';
+import { type Alert, readAlerts } from '../store/streams/alerts.js';
 import { readObservations, type StoredObservation } from '../store/streams/observations.js';
-import { ENDING, Marks, OBSERVATIONS } from './marks.js';
+import { ENDING, LOSSES, Marks, OBSERVATIONS } from './marks.js';
 
 /** What a reply says of a run by itself, so that no notification needs to. */
 export interface Told {
@@ -14,6 +16,8 @@ export interface Told {
   readonly ended: boolean;
   /** The observations that the reply shows, by ordinal: above the first number, and up to the second. */
   readonly observations?: readonly [number, number];
+  /** How many losses of services the reply covers. */
+  readonly losses?: number;
 }
 
 export interface Delivery {
@@ -22,8 +26,8 @@ export interface Delivery {
   settle(delivered: boolean): void;
 }
 
-/** Gives the text for one of a run's observations or, without one, for its ending. */
-export type Wording = (run: RunRef, state: Observed, observation?: StoredObservation) => string;
+/** Gives the text for an observation of a run, for the loss of one of its services or, with neither, for its ending. */
+export type Wording = (run: RunRef, state: Observed, about?: StoredObservation | Alert) => string;
 
 interface Progress {
   readonly hosted: HostedRun;
@@ -93,7 +97,11 @@ export class Inbox {
       const [first, last] = own?.observations ?? [0, 0];
       // A reply that skipped some observations moves no mark, or those would never be delivered.
       const withReply = from.with(OBSERVATIONS, first <= from.reached(OBSERVATIONS) ? last : 0);
-      const progress = this.#advance(hosted, withReply.with(ENDING, own?.ended ? 1 : 0), take);
+      const progress = this.#advance(
+        hosted,
+        withReply.with(LOSSES, own?.losses ?? 0).with(ENDING, own?.ended ? 1 : 0),
+        take,
+      );
       if (progress.marks === from && !progress.isLast) return;
       this.#inTransit.add(id);
       pending.push(progress);
@@ -128,6 +136,12 @@ export class Inbox {
       marks = marks.with(OBSERVATIONS, observation.ordinal);
     }
     if (due.length === MOST_AT_ONCE) return { hosted, marks, isLast: false };
+    // Once a run's ending is told, which names the services that failed, their losses are no news.
+    const alerts = hasServices(state) && (isLive(state) || marks.reached(ENDING) === 0) ? readAlerts(run) : [];
+    for (const alert of alerts.slice(marks.reached(LOSSES))) {
+      if (!take(() => this.#wording(run, state, alert))) return { hosted, marks, isLast: false };
+      marks = marks.with(LOSSES, marks.reached(LOSSES) + 1);
+    }
     const ended = marks.reached(ENDING) > 0 || (hasEnded(state) && take(() => this.#wording(run, state)));
     return { hosted, marks: marks.with(ENDING, ended ? 1 : 0), isLast: ended && !isLive(state) };
   }

@@ -15,8 +15,9 @@ export interface Watermark {
   readonly position: number;
 }
 
-/** The labels under which an inbox counts a run's observations, and its one ending. */
+/** The labels under which an inbox counts a run's observations, its lost services, and its one ending. */
 export const OBSERVATIONS = { type: 'observation' };
+export const LOSSES = { type: 'service-lost' };
 export const ENDING = { type: 'run-ended' };
 
 interface StoredMarks {

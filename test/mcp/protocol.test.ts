@@ -3,8 +3,9 @@ import { readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { test } from 'node:test';
 import { INSTRUCTIONS } from '../../src/mcp/tools.js';
-import { OLD_SDK, scratchWorkspace } from '../support/mcp.js';
+import { LEGACY, MODERN, OLD_SDK, scratchWorkspace } from '../support/mcp.js';
 import { REPO } from '../support/paths.js';
+import { gate } from '../support/recorded.js';
 import { until } from '../support/until.js';
 
 test('the tools have schemas and honest annotations', async (t) => {
@@ -17,7 +18,7 @@ test('the tools have schemas and honest annotations', async (t) => {
       .join(' ');
   assert.equal(
     namesOf(({ annotations }) => annotations.destructiveHint),
-    'cancel_run monitor run run_suite send_input',
+    'cancel_run monitor run run_suite send_input stack',
   );
   assert.equal(
     namesOf(({ annotations }) => annotations.readOnlyHint),
@@ -65,11 +66,56 @@ test('stdout carries protocol only, beside a flood and after lines that are none
   for (const { jsonrpc, id, result } of messages()) assert.ok(jsonrpc === '2.0' && id !== 99 && !result.isError);
 });
 
+for (const kind of [MODERN, LEGACY]) {
+  test(`a subscription may come before its run, and a bad escape is no such resource, through ${kind}`, async (t) => {
+    const { client, call } = await scratchWorkspace(t).serve({ kind });
+    const uri = 'runhold://runs/yet-to-come/log';
+    let heard = 0;
+    client.setNotificationHandler('notifications/resources/updated', () => heard++);
+    await (kind === MODERN ? client.listen({ resourceSubscriptions: [uri] }) : client.subscribeResource({ uri }));
+    const { wait, open } = gate();
+    await call('run', { runId: 'yet-to-come', command: `${wait}; echo hello; sleep 50`, waitSeconds: 0 });
+    await until('its start', () => heard === 1);
+    open();
+    await until('its output', () => heard === 2);
+    await assert.rejects(client.readResource({ uri: 'runhold://runs/yet-to-come/reports/%zz' }), /bad percent escape/);
+  });
+}
+
+test('taskIds need the extension, and a task lasts as long as its root keeps it', async (t) => {
+  const place = scratchWorkspace(t);
+  const env = { RUNHOLD_ARTIFACTS_DIR: '', XDG_DATA_HOME: join(place.folder, 'data'), HOME: place.folder };
+  const { child, seen, done } = place.launch(['mcp'], { input: null, env });
+  async function ask(id: number, method: string, params, extensions = {}) {
+    const _meta = {
+      'io.modelcontextprotocol/protocolVersion': '2026-07-28',
+      'io.modelcontextprotocol/clientInfo': { name: 'by hand', version: '1' },
+      'io.modelcontextprotocol/clientCapabilities': { extensions },
+    };
+    child.stdin.write(`${JSON.stringify({ jsonrpc: '2.0', id, method, params: { ...params, _meta } })}\n`);
+    const lines = () => seen.stdout.split('\n').slice(0, -1);
+    return until(`answer ${id}`, () =>
+      lines()
+        .map((line) => JSON.parse(line))
+        .find((message) => message.id === id),
+    );
+  }
+  t.after(() => child.stdin.end() && done);
+  const { error } = await ask(1, 'subscriptions/listen', { notifications: { taskIds: ['any'] } });
+  const tasks = { 'io.modelcontextprotocol/tasks': {} };
+  assert.deepEqual([error.code, error.data.requiredCapabilities.extensions], [-32021, tasks]);
+  const call = { name: 'run', arguments: { command: 'sleep 50', waitSeconds: 0 } };
+  const { result } = await ask(2, 'tools/call', call, tasks);
+  assert.equal(Math.floor(result.ttlMs / 3_600_000), 24);
+});
+
 test('bad flags are refused on stderr, with exit 2', async (t) => {
   const place = scratchWorkspace(t);
   for (const flags of [
     ['--workspace', 'none'],
     ['--lease', 'soon'],
+    ['--max-wait', '0'],
+    ['--tools', 'some'],
     ['--max-commands', '-1'],
     ['--inherit-env', 'A=hidden'],
   ]) {

@@ -116,3 +116,14 @@ test('restart replaces the live run of a name, but not for a request that is ref
   assert.deepEqual([old.tree(), (await server.call('get_run_status', { runId: 'web' })).runId], [[], fresh.runId]);
   assert.deepEqual(server.seen.notifications, []);
 });
+
+test('reuse takes a run from the CLI, and shows its output only once', async (t) => {
+  const place = scratchWorkspace(t);
+  const argv = ['sh', '-c', 'echo up; sleep 50'];
+  const runId = await place.detach(['--name', 'web', '--', ...argv]);
+  const { call } = await place.serve();
+  for (const output of ['up\n', '']) {
+    const found = await call('run', { argv, name: 'web', reuse: true, ready: { output: 'up' }, waitSeconds });
+    assert.deepEqual([found.runId, found.ready.state, found.output], [runId, 'ready', output]);
+  }
+});

@@ -9,6 +9,7 @@ import { NameTaken } from '../../recorded/launcher/naming.js';
 import type { RecordingPlan } from '../../recorded/launcher/request.js';
 import { startDetached } from '../../recorded/launcher/start.js';
 import { mintRunId } from '../../run/id.js';
+import { recordingPlan, type StackRequest } from '../../stack/up/request.js';
 import { retry } from '../../store/root/changes.js';
 import { keyedHash } from '../../store/root/keyed-hash.js';
 import { type Root, type RunRef, runRef } from '../../store/root/layout.js';
@@ -47,12 +48,18 @@ export interface HostWording {
 
 export type Place = Pick<LookupOptions, 'env' | 'inheritEnv'> & { readonly cwd: string };
 
+/** A stack is no `Work`: other callers launch it through `upDetached`, which has no lease. */
+interface StackWork {
+  readonly kind: 'stack';
+  readonly request: StackRequest;
+}
+
 export interface StartRequest {
   readonly kind: RunKind;
   /** Where the arguments name no lifetime. */
   readonly detachedByDefault?: boolean;
   /** It is not called for a request that repeats an earlier one. */
-  work(place: Place): Work | Promise<Work>;
+  work(place: Place): Work | StackWork | Promise<Work>;
 }
 
 export interface Started {
@@ -99,6 +106,10 @@ export class Starter {
     this.#workspace = workspace;
     this.#settings = settings;
     this.#wording = wording;
+  }
+
+  get inheritEnv(): HostSettings['inheritEnv'] {
+    return this.#settings.inheritEnv;
   }
 
   async #repeat(run: RunRef, requestDigest: string): Promise<Started> {
@@ -160,7 +171,9 @@ export class Starter {
     const workspace = this.#workspace;
     const { name, reuse } = args;
     const outside = new Refusal(
-      `the name ${name} is taken by a live run outside this workspace: choose another`,
+      plan.kind === 'stack'
+        ? 'this directory has a live stack that was started outside this workspace'
+        : `the name ${name} is taken by a live run outside this workspace: choose another`,
       'name_taken',
     );
     try {
@@ -179,6 +192,7 @@ export class Starter {
     } catch (error) {
       if (!(error instanceof NameTaken)) throw error;
       if (!workspace.sees(error.run)) throw outside;
+      if (plan.kind === 'stack') throw new Refusal('the stack is still stopping: try again', 'busy');
       const remedy = reuse
         ? ', which is stopping or was started differently: '
         : ': reuse it if it is the same command, give restart, or ';
@@ -207,16 +221,22 @@ export class Starter {
     const { inheritEnv } = this.#settings;
     const cwd = workspace.directory(args.cwd);
     const work = await request.work({ cwd, env: args.env, inheritEnv });
+    const planned = work.kind === 'stack' ? recordingPlan(work.request) : await planWork(work);
     // A monitor of another run starts no command, and would show the host's own directory.
-    const plan = { ...(await planWork(work)), ...(work.kind === 'monitor' && 'run' in work.source && { cwd }) };
+    const plan = { ...planned, ...(work.kind === 'monitor' && 'run' in work.source && { cwd }) };
 
+    // The host's default variables are no part of what `reuse` compares, since a run from the CLI has none.
+    if (work.kind === 'command' && args.name !== undefined) {
+      plan.identity = (await planWork({ ...work, options: { ...work.options, env: args.env } })).identity;
+    }
     const replaced = args.restart ? await this.#stopNamed(args.name, signal) : undefined;
 
     // Nothing pauses from here until the run is counted, so calls that race cannot pass a quota together.
     if (launching.has(run.id) || looksLikeRun(run)) return this.start(args, request, signal);
     if (this.#closing) throw new Refusal('nothing was started: the server is closing', 'unavailable');
     signal.throwIfAborted();
-    if (!this.#isNameLive(args.name)) this.#checkQuota(work.kind);
+    // A directory has one stack, which a second request only brings up to date.
+    if (work.kind !== 'stack' && !this.#isNameLive(args.name)) this.#checkQuota(work.kind);
     const outlives = args.lifetime ? args.lifetime === 'detached' : request.detachedByDefault === true;
     const launch = this.#launch(run, args, plan, outlives, digest).finally(() => launching.delete(run.id));
     launching.set(run.id, { kind: work.kind, done: launch.catch(() => {}) });

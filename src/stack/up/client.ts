@@ -66,6 +66,22 @@ function resultOf(run: RunRef, wanted: readonly string[], { started = [], fault 
   return { ...result, reason: (reasons.length > 0 ? reasons : others).join('\n') };
 }
 
+/** Brings a live stack up to date with the request. Undefined if it has ended without taking it. */
+export async function updateStack(run: RunRef, request: StackRequest): Promise<StackResult | undefined> {
+  const answer = await ask(run, { action: 'up', version: VERSION, request, variables: hostVariables() });
+  return answer && resultOf(run, request.wanted, answer);
+}
+
+/** Resolves when a new stack's services are ready, or cannot become so. `fault` is why its launch failed, if it did. */
+export async function whenUp(run: RunRef, { wanted }: StackRequest, fault?: string): Promise<StackResult> {
+  if (fault !== undefined) return resultOf(run, wanted, { fault });
+  await whenChanged([run.path], () => {
+    const observed = mustObserve(run);
+    return observed.broughtUpAt !== undefined || !isLive(observed) || undefined;
+  });
+  return resultOf(run, wanted, { started: wanted });
+}
+
 /** Admits a new stack, unless the directory has a live one: that one is then brought up to date. */
 export async function admitOrUpdate(
   root: Root,
@@ -80,8 +96,8 @@ export async function admitOrUpdate(
     } catch (error) {
       if (!(error instanceof NameTaken)) throw error;
       const { run } = error;
-      const answer = await ask(run, { action: 'up', version: VERSION, request, variables: hostVariables() });
-      if (answer) return resultOf(run, request.wanted, answer);
+      const updated = await updateStack(run, request);
+      if (updated) return updated;
       if (tries === MAX_TRIES) throw new Refusal(`the stack ${run.id} gives no answer: try again`, 'busy');
       await whenOver(run, { timeoutMs: timeToStop(mustObserve(run)) });
     }
@@ -94,12 +110,7 @@ export async function upDetached(root: Root, request: StackRequest, options: Sta
   if ('runId' in admission) return admission;
   const { run } = admission.request;
   const { launch, reason } = await launchDetached(admission);
-  if (launch === 'not-started') return resultOf(run, request.wanted, { fault: reason });
-  await whenChanged([run.path], () => {
-    const observed = mustObserve(run);
-    return observed.broughtUpAt !== undefined || !isLive(observed) || undefined;
-  });
-  return resultOf(run, request.wanted, { started: request.wanted });
+  return whenUp(run, request, launch === 'not-started' ? reason : undefined);
 }
 
 /** Restarts or stops one service of a stack or a kept suite, and resolves when it is ready or gone. */

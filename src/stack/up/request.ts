@@ -1,11 +1,12 @@
 import { resolve } from 'node:path';
 import { quote, Refusal, refuse, spell } from '../../base/errors.js';
 import type { Runtime } from '../../containers/client.js';
-import { DEFAULT_GRACE_MS } from '../../options/command.js';
+import { DEFAULT_GRACE_MS, type LookupOptions } from '../../options/command.js';
 import { READY } from '../../options/readiness.js';
 import { type StackOptions, UP } from '../../options/stack.js';
 import { checkOptions, readOptions } from '../../options/table.js';
 import { type RecordingPlan, workingDirectory } from '../../recorded/launcher/request.js';
+import { variablesOf } from '../../run/options/command.js';
 import { spelledOneWay } from '../../store/root/project.js';
 import type { FilePlan, ServicePlan } from '../file/plan.js';
 import { SERVICE_NAME } from '../file/plan.js';
@@ -33,6 +34,8 @@ export interface StackRequest {
   readonly notSecret: readonly string[];
   /** Where `up` was called, as a real path. */
   readonly cwd: string;
+  /** Which of the caller's variables the services get. Default: all. */
+  readonly inheritEnv?: LookupOptions['inheritEnv'];
 }
 
 /** For all of teardown but the services' own grace periods. */
@@ -53,10 +56,14 @@ function planCommands(commands: readonly string[], directory: string): FilePlan 
   return { name: 'commands', directory, services, scenarios: [] };
 }
 
-async function planFile(given: string | undefined, cwd: string): Promise<FilePlan> {
+async function planFile(
+  given: string | undefined,
+  cwd: string,
+  caller: Record<string, string> | undefined,
+): Promise<FilePlan> {
   const path = given ?? findProjectFile(cwd);
   // The parsers take longer to load than commands take to start.
-  if (path !== undefined) return (await import('../file/load.js')).loadStack(path, cwd);
+  if (path !== undefined) return (await import('../file/load.js')).loadStack(path, cwd, caller);
   const remedy = `write one, or give ${spell('file')} or ${spell('commands')}`;
   throw new Refusal(
     `there is no ${PROJECT_FILES.join(' or ')} in ${quote(cwd)} or its project: ${remedy}`,
@@ -77,18 +84,22 @@ function withDependencies({ services }: FilePlan, names: readonly string[]): str
 }
 
 /** Reads and checks everything, and starts nothing. */
-export async function prepareStack(options: StackOptions): Promise<StackRequest> {
+export async function prepareStack(
+  options: StackOptions,
+  inheritEnv?: StackRequest['inheritEnv'],
+): Promise<StackRequest> {
   const { file: path, commands, services, killOthers, containerRuntime, ...rest } = checkOptions(UP, options);
   const cwd = spelledOneWay(resolve(rest.cwd ?? workingDirectory()));
   const hasCommands = commands.length > 0;
   if (hasCommands && path !== undefined) throw new Refusal(`give ${spell('file')} or ${spell('commands')}, not both`);
-  const file = hasCommands ? planCommands(commands, cwd) : await planFile(path, cwd);
+  const caller = inheritEnv === undefined ? undefined : variablesOf({ inheritEnv });
+  const file = hasCommands ? planCommands(commands, cwd) : await planFile(path, cwd, caller);
   if (file.services.length === 0) throw new Refusal(`${quote(file.name)} has no services to start`, 'bad_suite');
   const secretVariables = [...new Set([...secretVariablesOf([file]), ...rest.secretEnv])];
   const notSecret = [...rest.notSecret, ...(file.notSecret ?? [])].filter((name) => !secretVariables.includes(name));
   const isWhole = !hasCommands && services.length === 0;
   const wanted = withDependencies(file, services);
-  return { file, wanted, isWhole, killOthers, containerRuntime, secretVariables, notSecret, cwd };
+  return { file, wanted, isWhole, killOthers, containerRuntime, secretVariables, notSecret, cwd, inheritEnv };
 }
 
 export function recordingPlan(request: StackRequest): RecordingPlan<'stack'> {

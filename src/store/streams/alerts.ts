@@ -36,6 +36,9 @@ export function appendAlert(run: RunRef, alert: Alert): number {
 export const alertAt = (run: RunRef, at: number): Alert | undefined =>
   parseLines<Alert>(readBytes(runFile(run, 'alerts'), at, LINE_BYTES))[0];
 
+/** Oldest first. */
+export const readAlerts = (run: RunRef): Alert[] => parseLines<Alert>(readBytes(runFile(run, 'alerts')));
+
 /** By the name of the service. */
 export const latestAlerts = (run: RunRef): Map<string, Alert> =>
-  new Map(parseLines<Alert>(readBytes(runFile(run, 'alerts'))).map((alert) => [alert.service, alert]));
+  new Map(readAlerts(run).map((alert) => [alert.service, alert]));
