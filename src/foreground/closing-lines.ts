@@ -1,14 +1,23 @@
 import { quote } from '../base/errors.js';
-import { describeCause, describeExit, describeTermination, treeLines } from '../run/describe.js';
+import { describeCause, describeExit, describeTermination, liveLines, treeLines } from '../run/describe.js';
 import type { RunReport } from '../run/report.js';
 
 /** runhold says nothing of a death by one of these, as a shell does not. */
 const QUIET_SIGNALS = ['SIGPIPE', 'SIGINT'];
 
 /** What the command's own output and exit code do not already say. */
-export function closingLines({ cause, termination, tree, errors, limits, stopReason }: RunReport): string[] {
+export function closingLines({
+  cause,
+  termination,
+  tree,
+  errors,
+  limits,
+  stopReason,
+  liveAtTimeout,
+}: RunReport): string[] {
   const lines: string[] = [];
   if (cause !== undefined) lines.push(`the command ${describeCause(cause, termination)}`);
+  lines.push(...liveLines(liveAtTimeout, 'had'));
   if (termination.kind === 'launch_failed') lines.push(termination.message);
   const isNoteworthy =
     'oomKills' in termination ||

@@ -69,12 +69,11 @@ function suiteSentences(run: RunStatus): string[] {
   ];
 }
 
+export const asSentence = (clause: string): string => `${clause.charAt(0).toUpperCase()}${clause.slice(1)}.`;
+
 function treeSentences({ tree, outcome, finishedAt, teardown, limits }: RunStatus): string[] {
   const clauses = treeLines(tree ?? {}, outcome !== 'cancelled' && !limits?.passed, 'running');
-  return [
-    ...clauses.map((clause) => `${clause.charAt(0).toUpperCase()}${clause.slice(1)}.`),
-    finishedAt && teardown === 'pending' ? 'Its tree is not proven gone.' : '',
-  ];
+  return [...clauses.map(asSentence), finishedAt && teardown === 'pending' ? 'Its tree is not proven gone.' : ''];
 }
 
 /** A verdict and an exit code that only repeat how the command exited. */

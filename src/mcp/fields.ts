@@ -43,7 +43,13 @@ export const runOutput = {
   stopReason: z.string().nullish(),
 };
 
+export const waitingOutput = {
+  waitingFor: z.literal('input').optional(),
+  waiting: z.object({ pid: z.number(), name: z.string(), prompt: z.string() }).optional(),
+};
+
 export const textOutput = {
+  ...waitingOutput,
   output: z.string(),
   nextCursor: z.string().optional(),
   leftOut: z.object({ bytes: z.number(), cursor: z.string() }).optional().describe('read_output reads it from cursor'),

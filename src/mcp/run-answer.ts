@@ -1,11 +1,13 @@
 // The answer that most tools give: how a run stands, and what it has printed.
 import type { ReadyResult } from '../api/foreground.js';
 import { excerptOf, type LogExcerpt } from '../api/internal/logs.js';
+import { stateOfRun, waiterOf } from '../api/internal/quiet.js';
 import type { Search } from '../api/internal/shown.js';
 import { hasEnded, idOf, type RunRef } from '../api/internal/status.js';
+import { describeWaiter, liveLines } from '../api/internal/wording.js';
 import type { RunStatus } from '../api/recorded.js';
 import { LEAST_ROOM } from './budget.js';
-import { briefStatus, handleOf, headline, oneLine, shortId } from './describe.js';
+import { asSentence, briefStatus, handleOf, headline, oneLine, shortId } from './describe.js';
 import type { Answer } from './tool.js';
 
 /** A call that a model can copy. */
@@ -34,22 +36,29 @@ export interface RunAnswer extends Answer {
   /** What a hint calls the run. */
   readonly handle: string;
   readonly nextCursor: string;
-  /** There is nothing more to wait for. */
+  /** There is nothing more to wait for, at least until it is given input. */
   readonly isOver: boolean;
 }
 
 /** `status` is read first, so the output of a run that has ended is whole. */
 export function outputSince(run: RunRef, status: RunStatus, room: number, cursor?: string): RunAnswer {
   const maxBytes = Math.max(LEAST_ROOM, Math.floor(room));
+  // Before the output is read, so that this has the prompt.
+  const waiting = waiterOf(run, status);
   const excerpt = excerptOf(run, { cursor, maxBytes }, status);
   const { summary, body, data } = excerptAnswer(shortId(idOf(run)), excerpt);
   return {
     handle: handleOf(status),
     nextCursor: excerpt.nextCursor,
-    isOver: hasEnded(status),
-    summary: sentences(headline(status), summary, body === '' && (cursor ? 'No new output.' : 'No output.')),
+    isOver: hasEnded(status) || waiting !== undefined,
+    summary: sentences(
+      headline(status),
+      waiting && `It is waiting for input: ${describeWaiter(waiting)}. Answer with send_input.`,
+      summary,
+      body === '' && (cursor ? 'No new output.' : 'No output.'),
+    ),
     body,
-    data: { ...briefStatus(status), ...data },
+    data: { ...briefStatus(status), waitingFor: waiting && 'input', waiting, ...data },
     shows: [{ run, to: excerpt.nextCursor }],
   };
 }
@@ -72,6 +81,12 @@ export function waitHint([first, ...others]: readonly [RunAnswer, ...RunAnswer[]
 export const runAnswer = (run: RunRef, status: RunStatus, room: number, cursor?: string): Answer =>
   waitHint([outputSince(run, status, room, cursor)]);
 
+/** For a wait whose time ran out: what the run's processes are doing, unless the answer has said why it is quiet. */
+export function withLive<Given extends Answer>(answer: Given, run: RunRef): Given {
+  if ('waiting' in answer.data && answer.data.waiting) return answer;
+  return { ...answer, summary: sentences(answer.summary, ...liveLines(stateOfRun(run).processes).map(asSentence)) };
+}
+
 /** `searches` are those that the wait made for a pattern, by run. The same wait takes them up again if it timed out. */
 export function withReadiness(
   answer: Answer,
@@ -90,7 +105,8 @@ export function withReadiness(
       `${word} (${told.join('; ')}).`,
       hint !== undefined && `Hint: ${hint}.`,
       answer.summary,
-      isLate && 'Give it ready to go on waiting for that.',
+      isLate && !readiness.waiting && 'Give it ready to go on waiting for that.',
+      ...(readiness.waiting ? [] : liveLines(readiness.processes).map(asSentence)),
     ),
     data: { ...answer.data, ready: { state, probes, port, line: readiness.line && oneLine(readiness.line), hint } },
     shows: answer.shows?.map((each) => ({ ...each, unfinished: isLate ? searches?.get(each.run) : undefined })),

@@ -4,6 +4,8 @@ import { McpServer, ResourceNotFoundError } from '@modelcontextprotocol/server';
 import { TasksExtension } from '@modelcontextprotocol/server/ext/tasks';
 import { serveStdio } from '@modelcontextprotocol/server/stdio';
 import { Inbox } from '../api/internal/news.js';
+import { Sessions } from '../api/internal/sessions.js';
+import { findShell } from '../api/internal/shell.js';
 import { ShownOutput } from '../api/internal/shown.js';
 import { type HostSettings, Starter } from '../api/internal/starter.js';
 import { messageOf, Refusal, setSpelling } from '../base/errors.js';
@@ -28,6 +30,7 @@ export interface ServerSettings extends HostSettings {
   readonly tools: keyof typeof TOOL_SETS;
   readonly results: ResultForm | 'auto';
   readonly maxWaitMs: number;
+  readonly shell?: string;
 }
 
 function buildServer(
@@ -64,12 +67,14 @@ function buildServer(
 /** Resolves with the exit code, once the server has closed and its runs are drained. */
 export async function serveMcp(settings: ServerSettings, say: (message: string) => void): Promise<number> {
   setSpelling(SPELLING);
+  const shell = findShell(settings.shell);
   const toolSet = TOOL_SETS[settings.tools];
   const workspace = new Workspace(settings.workspace, settings.artifactsDir, toolSet.unknownRunHint);
   const starter = new Starter(workspace, settings, HOST_WORDING);
   const { hosted } = starter;
   const inbox = new Inbox(hosted, envelopesFor(workspace), say);
-  const parts = { workspace, starter, inbox, shown: new ShownOutput(), maxWaitSeconds: settings.maxWaitMs / 1000 };
+  const [sessions, shown] = [new Sessions(starter), new ShownOutput()];
+  const parts = { workspace, starter, sessions, shell, inbox, shown, maxWaitSeconds: settings.maxWaitMs / 1000 };
   const subscriptions = new Subscriptions(workspace);
   function takeOver(): void {
     try {
@@ -119,6 +124,7 @@ export async function serveMcp(settings: ServerSettings, say: (message: string) 
 
   const failures = hasClient ? await starter.drain() : [];
   hosted.leave();
+  await sessions.close();
   for (const failure of failures) say(failure);
   return failures.length > 0 ? EXIT.executionFailed : EXIT.success;
 }

@@ -1,6 +1,7 @@
 import type { ToolAnnotations } from '@modelcontextprotocol/server';
 import type * as z from 'zod/v4';
 import type { Inbox, Told } from '../api/internal/news.js';
+import type { Sessions } from '../api/internal/sessions.js';
 import type { Showing, ShownOutput } from '../api/internal/shown.js';
 import type { Starter } from '../api/internal/starter.js';
 import type { RunRef } from '../api/internal/status.js';
@@ -10,6 +11,9 @@ import type { Workspace } from './workspace.js';
 export interface ServerParts {
   readonly workspace: Workspace;
   readonly starter: Starter;
+  readonly sessions: Sessions;
+  /** For the text of `command`. */
+  readonly shell: string | true;
   readonly inbox: Inbox;
   readonly shown: ShownOutput;
   readonly maxWaitSeconds: number;

@@ -1,8 +1,10 @@
 import { RunholdError } from '../base/errors.js';
+import { describeWaiter, liveLines } from '../run/describe.js';
+import type { TreeState } from '../tree/doing.js';
 import type { Readiness } from './readiness.js';
 
-/** How a wait for readiness ended. */
-export interface ReadyResult extends Pick<Readiness, 'probes' | 'port' | 'line'> {
+/** How a wait for readiness ended. After `timeout`, it has the state of the tree too. */
+export interface ReadyResult extends Pick<Readiness, 'probes' | 'port' | 'line'>, Partial<TreeState> {
   readonly runId: string;
   /** After `timeout` the run is still going. */
   readonly state: 'ready' | 'ended' | 'timeout';
@@ -33,13 +35,19 @@ export function bufferingHint(
 const describeProbes = ({ probes }: Pick<Readiness, 'probes'>): string[] =>
   probes.map(({ probe, ready, saw }) => `${probe}${ready ? ' held' : ''}: ${saw}`);
 
+/** What a tree that is late is doing, in lines. */
+export const describeTreeState = ({ processes, waiting }: Partial<TreeState>): string[] => [
+  ...liveLines(processes),
+  ...(waiting?.prompt ? [`it is waiting for input: ${describeWaiter(waiting)}`] : []),
+];
+
 /** Why it is not ready, in lines. */
 export function describeNotReady(result: ReadyResult): string[] {
   const { runId, ending, hint } = result;
   const headline = ending
     ? `run ${runId} ended before it was ready: it ${ending}`
     : `run ${runId} was not ready in time, and is still going`;
-  return [headline, ...describeProbes(result), ...(hint ? [hint] : [])];
+  return [headline, ...describeProbes(result), ...(hint ? [hint] : []), ...describeTreeState(result)];
 }
 
 /** What `ready` rejects with when the run ends, or the time runs out, first. */

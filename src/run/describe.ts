@@ -1,6 +1,6 @@
 import type { Termination } from '../lifecycle/outcome.js';
 import type { Cause } from '../lifecycle/stop-reason.js';
-import type { NamedProcess } from '../tree/tree.js';
+import type { LiveProcess, TreeState } from '../tree/doing.js';
 import type { RunReport } from './report.js';
 
 const MOST_NAMED = 8;
@@ -49,19 +49,33 @@ const CAUSE_TEXT: Record<Cause, string> = {
 export const describeCause = (cause: Cause, termination: Termination | null | undefined): string =>
   CAUSE_TEXT[cause] + oomClause(termination);
 
-/** `2 leftover processes: sleep (pid 7), node (pid 9)`. A process chooses its own name, so that is made harmless. */
-export function describeProcesses(processes: readonly NamedProcess[], adjective: string): string {
+/** A process chooses its own name, so that is made harmless. */
+function describeProcess({ pid, name, ports, doing }: LiveProcess): string {
+  const listening = ports && `${ports.length === 1 ? 'port' : 'ports'} ${ports.join(', ')}`;
+  return `${name.replace(/\p{Cc}/gu, '?')} (${[`pid ${pid}`, listening, doing].filter(Boolean).join(', ')})`;
+}
+
+/** `2 leftover processes: sleep (pid 7), node (pid 9)`. */
+export function describeProcesses(processes: readonly LiveProcess[], adjective: string): string {
   // Those with a port come first, so that they are never among the unnamed.
   const names = processes
     .toSorted((a, b) => Number(b.ports !== undefined) - Number(a.ports !== undefined))
     .slice(0, MOST_NAMED)
-    .map(({ pid, name, ports }) => {
-      const listening = ports ? `, ${ports.length === 1 ? 'port' : 'ports'} ${ports.join(', ')}` : '';
-      return `${name.replace(/\p{Cc}/gu, '?')} (pid ${pid}${listening})`;
-    });
+    .map(describeProcess);
   if (processes.length > MOST_NAMED) names.push(`and ${processes.length - MOST_NAMED} more`);
   return `${processes.length} ${adjective} ${processes.length === 1 ? 'process' : 'processes'}: ${names.join(', ')}`;
 }
+
+/** One clause, or none for no process. Those that were not asleep come first, since a long list is cut. */
+export function liveLines(processes: readonly LiveProcess[] = [], verb: 'has' | 'had' = 'has'): string[] {
+  const rank = ({ doing }: LiveProcess): number => ['running', 'stopped', 'reading input'].indexOf(doing ?? '');
+  const sorted = processes.toSorted((a, b) => rank(b) - rank(a));
+  return sorted.length === 0 ? [] : [`it ${verb} ${describeProcesses(sorted, 'live')}`];
+}
+
+/** The process that waits for input, and where. */
+export const describeWaiter = ({ prompt, ...reader }: NonNullable<TreeState['waiting']>): string =>
+  `${describeProcess(reader)}${prompt && ` at ${JSON.stringify(prompt)}`}`;
 
 /**
  * What a tree left behind, one clause for each list that has something in it. Unless the command ended by itself, it
@@ -88,7 +102,11 @@ export function describeEnding({
   errors,
   limits,
   stopReason,
-}: Pick<RunReport, 'outcome' | 'cause' | 'termination' | 'tree' | 'errors' | 'limits' | 'stopReason'>): string {
+  liveAtTimeout,
+}: Pick<
+  RunReport,
+  'outcome' | 'cause' | 'termination' | 'tree' | 'errors' | 'limits' | 'stopReason' | 'liveAtTimeout'
+>): string {
   const primary =
     cause !== undefined
       ? describeCause(cause, termination)
@@ -96,5 +114,7 @@ export function describeEnding({
         ? 'was rejected'
         : describeExit({ termination, limits, stopReason, tree });
   const survivors = tree.survivors.length > 0 ? [describeProcesses(tree.survivors, 'surviving')] : [];
-  return [primary, ...errors.map(({ message }) => message), ...survivors].join('; ');
+  return [primary, ...liveLines(liveAtTimeout, 'had'), ...errors.map(({ message }) => message), ...survivors].join(
+    '; ',
+  );
 }

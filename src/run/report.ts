@@ -3,6 +3,7 @@ import type { Outcome, Termination } from '../lifecycle/outcome.js';
 import type { Cause, StopReason } from '../lifecycle/stop-reason.js';
 import type { StreamReport } from '../output/capture.js';
 import type { WitnessSighting } from '../output/witnesses.js';
+import type { LiveProcess } from '../tree/doing.js';
 import type { LimitsReport, PassedLimit } from '../tree/limits/report.js';
 import type { TreeReport } from '../tree/tree.js';
 
@@ -37,6 +38,8 @@ export interface RunReport {
   readonly stderr: StreamReport;
   readonly witnesses: readonly WitnessSighting[];
   readonly tree: TreeReport;
+  /** After a timeout: the processes at that moment, and what each was doing. */
+  readonly liveAtTimeout?: readonly LiveProcess[];
   readonly usage: Usage;
   /** Present when a command was started with a limit. */
   readonly limits?: LimitsReport;

@@ -4,15 +4,17 @@ import { durationInWords } from '../base/wording.js';
 import type { LookupOptions } from '../options/command.js';
 import { DEFAULT_GRACE_MS } from '../options/command.js';
 import type { Conditions } from '../options/readiness.js';
+import { platform } from '../os/platform.js';
 import type { Child } from '../os/types.js';
 import type { LogWriter } from '../output/log/writer.js';
 import type { LabelledSource } from '../output/text/labelled.js';
 import type { LineScanner } from '../output/text/lines.js';
-import { bufferingHint } from '../ready/not-ready.js';
+import { bufferingHint, describeTreeState } from '../ready/not-ready.js';
 import type { Probe } from '../ready/readiness.js';
 import { awaitReady, type RunView } from '../ready/readiness.js';
 import type { Hosting } from '../run/hosting.js';
 import type { Usage } from '../run/report.js';
+import { stateOfTree } from '../tree/doing.js';
 import type { StackContext } from './context.js';
 import type { CommandPlan, ServicePlan } from './file/plan.js';
 import { hasConditions } from './file/plan.js';
@@ -161,8 +163,10 @@ export class Attempt {
     }
     if (readiness.state === 'ready') return undefined;
     const waiting = readiness.probes.filter(({ ready }) => !ready).map(({ probe, saw }) => `${probe}: ${saw}`);
-    const hint = bufferingHint(readiness, false);
-    const detail = [...waiting, ...(hint ? [hint] : [])].join('\n');
+    const members = instance.members().flatMap((pid) => platform.inspect(pid) ?? []);
+    const tree = stateOfTree(members, process.pid, this.#output.text());
+    const hint = !tree.waiting?.prompt && bufferingHint(readiness, false);
+    const detail = [...waiting, ...(hint ? [hint] : []), ...describeTreeState(tree)].join('\n');
     return { message: `was not ready within ${durationInWords(timeoutMs)}`, detail };
   }
 

@@ -1,6 +1,7 @@
 import { messageOf } from '../base/errors.js';
 import type { StartClient } from '../containers/client.js';
 import type { StartOptions } from '../options/command.js';
+import type { ProcessRecord } from '../os/types.js';
 import { describeProcesses } from '../run/describe.js';
 import type { Hosting } from '../run/hosting.js';
 import { Owner } from '../run/owner.js';
@@ -64,6 +65,15 @@ export class Runner {
     const owner = this.launch(file, args, { ...options, shell, maxOutput: 0 }, { ...own, ...hosting });
     void owner.done.then(({ tree }) => this.#context.spared.add(tree.spared));
     return owner;
+  }
+
+  /** The live processes of all that it has started, as far as they can be listed now. */
+  members(): ProcessRecord[] {
+    try {
+      return [...this.#live.keys()].flatMap((owner) => owner.members());
+    } catch {
+      return [];
+    }
   }
 
   /** Resolves when all that it has started so far is over. */

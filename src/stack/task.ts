@@ -2,7 +2,7 @@ import { durationInWords } from '../base/wording.js';
 import type { Verdict } from '../lifecycle/outcome.js';
 import type { StartOptions } from '../options/command.js';
 import type { LabelledSource } from '../output/text/labelled.js';
-import { describeEnding, describeExit } from '../run/describe.js';
+import { describeEnding, describeExit, liveLines } from '../run/describe.js';
 import type { RunReport } from '../run/report.js';
 import type { StackContext } from './context.js';
 import type { CommandPlan } from './file/plan.js';
@@ -20,7 +20,10 @@ export interface TaskResult {
 
 function judge(report: RunReport, timeout: StartOptions['timeout']): [Verdict, string] {
   const { outcome, cause, termination } = report;
-  if (cause === 'deadline_exceeded') return ['INCONCLUSIVE', `timed out after ${durationInWords(Number(timeout))}`];
+  if (cause === 'deadline_exceeded') {
+    const clauses = [`timed out after ${durationInWords(Number(timeout))}`, ...liveLines(report.liveAtTimeout, 'had')];
+    return ['INCONCLUSIVE', clauses.join('; ')];
+  }
   if (cause !== undefined) return ['INCONCLUSIVE', 'was cancelled'];
   if (outcome === 'command_failed') return ['FAIL', describeExit(report)];
   // A missing program is FAIL, as under a shell. As ENV_ERROR, `failOnEnvError: false` would let a typo pass.

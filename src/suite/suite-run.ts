@@ -5,7 +5,7 @@ import { EXIT } from '../lifecycle/exit-code.js';
 import type { Cause, Stop, StopReason } from '../lifecycle/stop-reason.js';
 import { decideSuite, type SuiteDecision } from '../lifecycle/suite-verdict.js';
 import { hostSignals } from '../os/host/signals.js';
-import { describeProcesses } from '../run/describe.js';
+import { describeProcesses, liveLines } from '../run/describe.js';
 import type { Lend } from '../run/owner.js';
 import type { NamedProcess } from '../run/report.js';
 import type { Printer, StackHost } from '../stack/context.js';
@@ -14,6 +14,7 @@ import { describeProblem, type UnparsedFile } from '../stack/file/plan.js';
 import type { ServiceGroup } from '../stack/service/group.js';
 import { Stack } from '../stack/stack.js';
 import type { RunEvent } from '../store/streams/events.js';
+import { stateOfTree } from '../tree/doing.js';
 import type { Activity } from './activity.js';
 import { SuiteContext } from './context.js';
 import type { Display } from './reports/display.js';
@@ -100,9 +101,16 @@ export class SuiteRun {
   stop(cause: Cause, reason: StopReason): void {
     this.release(reason);
     if (this.#summary !== undefined) return;
+    if (cause === 'deadline_exceeded' && !this.#halt.signal.aborted) this.#tellWhatIsLive();
     this.#stop ??= { cause, reason };
     this.context.hasTimedOut = this.#stop.cause === 'deadline_exceeded';
     this.#beginTeardown();
+  }
+
+  #tellWhatIsLive(): void {
+    const members = [...this.#stack.environments].flatMap(({ wiring }) => wiring.runner.members());
+    const [line] = liveLines(stateOfTree(members, process.pid).processes, 'had');
+    if (line) this.context.warn(`when the run's time was up, ${line}`);
   }
 
   readonly #checkDeadline = (): void => {

@@ -64,7 +64,7 @@ test('wait takes several runs, the first of them, or a time limit, and cancels n
   await record(at, 'failed-run', 'exit 3');
   const timedOut = await at.runhold(['wait', slow, 'passed-run', '--timeout', '50ms']);
   assert.equal(timedOut.code, 6);
-  assert.match(timedOut.stderr, /^runhold: the wait timed out: run \S+ is still running\n$/);
+  assert.match(timedOut.stderr, /^runhold: the wait timed out: run \S+ is still running; it has \d+ live process.*\n$/);
   assert.equal((await at.runhold(['wait', slow, 'failed-run', '--any'])).code, 3);
   const all = at.runhold(['wait', 'passed-run', slow, 'failed-run', '--json']);
   open();
@@ -82,7 +82,7 @@ test('wait names the leftovers that were stopped, and takes no cancelled command
   const leaky = await at.runhold(['wait', await at.detach(['--', 'sh', '-c', 'sleep 50 &'])]);
   assert.match(leaky.stderr, /\(PASS, exit code 0\); stopped 1 leftover process: \w+ \(pid \d+\)\n$/);
   const late = await at.runhold(['wait', await at.detach(['--timeout', '2s', '--', 'sleep', '50'])]);
-  assert.match(late.stderr, /timed out \(\w+, exit code 124\)\n$/);
+  assert.match(late.stderr, /timed out \(\w+, exit code 124\)(?:; it had .*)?\n$/);
 });
 
 test('cancel returns at once, can be repeated, and shows the run as draining', async () => {

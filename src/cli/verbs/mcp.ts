@@ -28,6 +28,7 @@ const FLAGS = {
     default: 'auto',
     help: 'which copy of each result to send; auto goes by the client',
   },
+  shell: { type: is.path('file'), help: 'the shell for commands (default: bash if it is on PATH, else sh)' },
   inheritEnv: { type: { ...is.variableNames, commas: true }, help: 'hand runs only these variables (default: all)' },
 } satisfies Table;
 type Flags = Given<typeof FLAGS>;

@@ -1,7 +1,7 @@
 import * as z from 'zod/v4';
 import { fitting } from '../budget.js';
 import { fullStatus, headline, oneLine } from '../describe.js';
-import { runId, runOutput } from '../fields.js';
+import { runId, runOutput, waitingOutput } from '../fields.js';
 import { defineTool, READS } from '../tool.js';
 
 const IN_HEADLINE = ['runId', 'name', 'kind'];
@@ -13,6 +13,7 @@ export const getRunStatusTool = defineTool({
   input: { runId },
   output: {
     ...runOutput,
+    ...waitingOutput,
     command: z.string(),
     cwd: z.string().optional(),
     createdAt: z.string(),
@@ -20,14 +21,14 @@ export const getRunStatusTool = defineTool({
     teardown: z.string(),
     receipt: z.looseObject({ pid: z.number(), boundary: z.string() }).nullable(),
     ports: z.array(z.number()),
-    processes: z.array(z.object({ pid: z.number(), name: z.string() })),
+    processes: z.array(z.object({ pid: z.number(), name: z.string(), doing: z.string().optional() })),
     processCount: z.number(),
     using: z.looseObject({ cpuMs: z.number(), memoryBytes: z.number() }).optional(),
   },
   annotations: READS,
   async handle(args, { workspace }) {
     const status = await workspace.runs.status(args.runId);
-    const processes = status.processes.map(({ pid, name }) => ({ pid, name: oneLine(name) }));
+    const processes = status.processes.map(({ pid, name, doing }) => ({ pid, name: oneLine(name), doing }));
     return {
       render(room) {
         const data = {
@@ -35,6 +36,8 @@ export const getRunStatusTool = defineTool({
           ports: fitting(status.ports, room / 10),
           processes: fitting(processes, room / 5),
           processCount: processes.length,
+          waitingFor: status.waitingFor,
+          waiting: status.waiting,
           using: status.using ?? undefined,
         };
         const rows = Object.entries(data)

@@ -32,7 +32,8 @@ export const monitorTool = defineTool({
   },
   output: fields.startOutput,
   annotations: EXECUTES,
-  async handle(args, { starter, workspace, signal }) {
+  async handle(args, call) {
+    const { starter, workspace, signal } = call;
     const settings = optionsOf(MONITOR, 'monitor', args);
     const options = optionsOf(COMMAND, 'monitor', args);
 
@@ -40,7 +41,7 @@ export const monitorTool = defineTool({
       if (args.run === undefined) {
         if ((args.command ?? args.argv) === undefined) throw new Refusal('give one of command, argv and run');
         if (args.cursor !== undefined) throw new Refusal('cursor goes with run: leave it out');
-        const { file, words, shell } = commandOf(args);
+        const { file, words, shell } = commandOf(args, call);
         return {
           kind: 'monitor',
           source: {

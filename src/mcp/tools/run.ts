@@ -1,6 +1,7 @@
 import * as z from 'zod/v4';
-import type { Work } from '../../api/internal/launch.js';
+import { unlessInputIsNeeded } from '../../api/internal/quiet.js';
 import { awaitRunReady } from '../../api/internal/readiness.js';
+import type { CommandWork } from '../../api/internal/sessions.js';
 import type { Place } from '../../api/internal/starter.js';
 import { readStatus } from '../../api/internal/status.js';
 import { Refusal } from '../../base/errors.js';
@@ -22,8 +23,9 @@ export const runTool = defineTool({
     'Run a command. Returns its result, or after waitSeconds its id and output so far. ' +
     'For a server give name and ready. Use no "&": what outlives the command is stopped.',
   input: {
-    command: fields.commandInput.command.describe('Shell text'),
+    command: fields.commandInput.command.describe('Shell text, for bash if there is one'),
     argv: fields.commandInput.argv.describe('Or words, with no shell'),
+    session: z.string().min(1).max(100).optional().describe('Any name: cd and export last between its runs'),
     ...fieldsOf(COMMAND, 'run'),
     ...fieldsOf(RECORD, 'run'),
     restart: z.boolean().optional().describe('First stop the live run of this name'),
@@ -40,22 +42,27 @@ export const runTool = defineTool({
     const { ready, pty, stdin, input, maxBytes, waitSeconds = WAIT_SECONDS } = args;
     const { signal } = call;
     if (args.restart && args.name === undefined) throw new Refusal('restart needs a name to look for');
-    const { file, words, shell } = commandOf(args);
+    const { file, words, shell } = commandOf(args, call);
     const options = { ...optionsOf(COMMAND, 'run', args), ...streamsOf(args), shell, ready, input };
-    const work = (place: Place): Work => ({
+    const work = (place: Place): CommandWork => ({
       kind: 'command',
       file,
       args: words,
       options: { ...options, ...unattended(place, Boolean(pty)) },
     });
-    const started = await call.starter.start(args, { kind: 'command', work }, signal);
+    const started = await (args.session === undefined
+      ? call.starter.start(args, { kind: 'command', work }, signal)
+      : call.sessions.start(args.session, args, work, signal));
     const { run } = started;
     // Whoever started a conversation with a program needs its prompt now, and not a task's result at its end.
     if (ready === undefined)
       return { ...(await untilEnded(started, call, waitSeconds, !pty && stdin !== 'open')), maxBytes };
 
     call.waitsFor(run, 'be ready');
-    const readiness = await awaitRunReady(run, { ...ready, timeout: call.msLeftOf(waitSeconds), signal });
+    const limits = { timeout: call.msLeftOf(waitSeconds), signal };
+    const { result: readiness } = await unlessInputIsNeeded([run], limits, (own) =>
+      awaitRunReady(run, { ...ready, ...own }),
+    );
     const reply = startedReply(started, readStatus(run), call);
     const searches = new Map(
       ready.output === undefined ? [] : [[run, { pattern: String(ready.output), from: undefined }]],

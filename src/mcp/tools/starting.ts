@@ -1,13 +1,15 @@
 // The arguments and replies that the starting tools have in common.
 
 import { toldBy } from '../../api/internal/news.js';
-import type { HostWording, Started } from '../../api/internal/starter.js';
+import { unlessInputIsNeeded } from '../../api/internal/quiet.js';
+import type { SessionStart as Started } from '../../api/internal/sessions.js';
+import type { HostWording } from '../../api/internal/starter.js';
 import { hasEnded } from '../../api/internal/status.js';
 import type { RunStatus } from '../../api/recorded.js';
 import { Refusal } from '../../base/errors.js';
 import { fitting } from '../budget.js';
 import { oneLine, rowOf } from '../describe.js';
-import { runAnswer, sentences } from '../run-answer.js';
+import { runAnswer, sentences, withLive } from '../run-answer.js';
 import type { Answer, Call, Reply } from '../tool.js';
 
 const LISTING_BYTES = 2500;
@@ -18,14 +20,17 @@ export const HOST_WORDING: HostWording = {
     fitting([...live.map(rowOf), ...startingIds.map((id) => `${id} starting`)], LISTING_BYTES).join('\n'),
 };
 
-export function commandOf({ command, argv }: { command?: string; argv?: string[] }): {
+export function commandOf(
+  { command, argv }: { command?: string; argv?: string[] },
+  { shell }: Pick<Call, 'shell'>,
+): {
   file: string;
   words: string[];
-  shell: boolean;
+  shell: boolean | string;
 } {
   if ((command === undefined) === (argv === undefined)) throw new Refusal('give exactly one of command and argv');
   const [file = '', ...words] = argv ?? [command as string];
-  return { file, words, shell: argv === undefined };
+  return { file, words, shell: argv === undefined && shell };
 }
 
 /** One pipe keeps the order of the two streams. A terminal is one already. */
@@ -39,13 +44,19 @@ export const streamsOf = ({
 
 export function withStart(answer: Answer, started: Started, status: RunStatus): Answer {
   const { summary, data } = answer;
-  const { existing, reason, warning } = started;
+  const { existing, reason, warning, sessionNote } = started;
   // A launch that failed in its supervisor is in the status already.
   const unrecorded = reason !== undefined && status.report === null && `The launch failed: ${oneLine(reason)}.`;
   const caveat = warning && `It has started, but ${warning}.`;
   return {
     ...answer,
-    summary: sentences(existing && 'It exists already, so nothing was started.', unrecorded, caveat, summary),
+    summary: sentences(
+      existing && 'It exists already, so nothing was started.',
+      sessionNote,
+      unrecorded,
+      caveat,
+      summary,
+    ),
     data: { ...data, existing: existing || undefined, warning },
     // These say nothing of a command that has simply exited.
     terse:
@@ -68,8 +79,15 @@ export function startedReply(started: Started, status: RunStatus, { shown }: Cal
 export async function untilEnded(started: Started, call: Call, seconds: number, mayBeTask: boolean): Promise<Reply> {
   const { run } = started;
   call.waitsFor(run, 'end');
-  const status = await call.workspace.runs.wait(run.id, { timeout: call.msLeftOf(seconds), signal: call.signal });
+  const limits = { timeout: call.msLeftOf(seconds), signal: call.signal };
+  const { result: status } = await unlessInputIsNeeded([run], limits, (own) => call.workspace.runs.wait(run.id, own));
   // A task's result comes from the run's record, which has no warning, and too late to act on one.
-  const isTask = mayBeTask && !hasEnded(status) && started.warning === undefined;
-  return { ...startedReply(started, status, call), task: isTask ? run : undefined };
+  const isTask = mayBeTask && !hasEnded(status) && (started.warning ?? started.sessionNote) === undefined;
+  const reply = startedReply(started, status, call);
+  const isLate = seconds > 0 && !hasEnded(status);
+  return {
+    ...reply,
+    ...(isLate && { render: async (room) => withLive(await reply.render(room), run) }),
+    task: isTask ? run : undefined,
+  };
 }

@@ -1,10 +1,11 @@
 import * as z from 'zod/v4';
 import { awaitNews, targetsOf } from '../../api/internal/news.js';
+import { unlessInputIsNeeded } from '../../api/internal/quiet.js';
 import type { Search } from '../../api/internal/shown.js';
 import { idOf, type RunRef, readStatus } from '../../api/internal/status.js';
 import * as fields from '../fields.js';
 import { newsOf } from '../news.js';
-import { type RunAnswer, waitHint, withReadiness } from '../run-answer.js';
+import { type RunAnswer, waitHint, withLive, withReadiness } from '../run-answer.js';
 import { defineTool, READS } from '../tool.js';
 
 const MAX_RUNS = 12;
@@ -15,7 +16,7 @@ export const waitTool = defineTool({
   name: 'wait',
   title: 'Wait for runs',
   description:
-    'Block until a run ends, ready holds or a monitor observes something. Returns unseen output. Stops nothing.',
+    'Block until a run ends or needs input, ready holds or a monitor observes something. Returns unseen output. Stops nothing.',
   input: {
     runIds: z.array(z.string(), `give 1 to ${MAX_RUNS} ids or names`).min(1).max(MAX_RUNS).describe('Ids or names'),
     cursor: fields.cursor.describe('Instead go on from this nextCursor'),
@@ -25,7 +26,7 @@ export const waitTool = defineTool({
   output: {
     ...fields.runOutput,
     ...fields.textOutput,
-    reason: z.enum(['ended', 'ready', 'observed', 'timeout']),
+    reason: z.enum(['ended', 'ready', 'observed', 'input', 'timeout']),
     ready: fields.readyOutput,
     others: z.array(z.looseObject({ ...fields.runOutput, output: z.string() })).optional(),
   },
@@ -41,10 +42,13 @@ export const waitTool = defineTool({
       searches.set(run, from === undefined ? await shown.searchOf(run, pattern) : { pattern, from });
     }
     for (const run of runs) waitsFor(run, ready ? 'be ready' : 'have news');
-    const { reason, runId, readiness } = await awaitNews(
-      given.map((target) => ({ ...target, cursor: searches.get(target.run)?.from })),
-      { ready, timeout: msLeftOf(waitSeconds ?? (ready ? READY_SECONDS : Number.POSITIVE_INFINITY)), signal },
+    const targets = given.map((target) => ({ ...target, cursor: searches.get(target.run)?.from }));
+    const timeout = msLeftOf(waitSeconds ?? (ready ? READY_SECONDS : Number.POSITIVE_INFINITY));
+    const { result, waiter } = await unlessInputIsNeeded(runs, { timeout, signal }, (own) =>
+      awaitNews(targets, { ready, ...own }),
     );
+    const { reason, runId } = waiter && result.reason === 'timeout' ? { reason: 'input', runId: waiter.id } : result;
+    const readiness = runId === result.runId ? result.readiness : undefined;
 
     const monitors = positions.filter(({ observed }) => observed !== undefined).length;
     const news = positions
@@ -56,7 +60,11 @@ export const waitTool = defineTool({
         // The run that ended the wait has half of the room, and the others share the rest.
         const shareOf = (index: number): number =>
           news.length === 1 ? room : room / 2 / ((index && news.length - 1) || 1);
-        const answers = news.map((each, index) => each.render(shareOf(index))) as [RunAnswer, ...RunAnswer[]];
+        const answers = news.map((each, index) => {
+          const answer = each.render(shareOf(index));
+          const run = reason === 'timeout' && !(readiness && index === 0) && positions[index]?.run;
+          return run ? withLive(answer, run) : answer;
+        }) as [RunAnswer, ...RunAnswer[]];
         const answer = withReadiness(waitHint(answers), readiness, searches);
         return { ...answer, data: { ...answer.data, reason } };
       },

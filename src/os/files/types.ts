@@ -46,12 +46,20 @@ export interface Channel {
   close(): void;
 }
 
+/** The reading end of a FIFO that a shell writes to by name. It does not keep this process alive. */
+export interface Receiver {
+  /** Delivers what is still in the FIFO, and removes it. */
+  finish(): void;
+}
+
 /** Both sides name the same `folder`: an absolute path that exists, in a run's private directory. */
 export interface ChannelPlatform {
   /** Accepts callers until the returned function is called. */
   listen(folder: string, onCaller: (channel: Channel) => void): () => void;
   /** Succeeds even with no listener, which may be yet to start. The caller decides how long to wait for an answer. */
   call(folder: string): Promise<Channel>;
+  /** Makes a FIFO at this path. Absent where there are none. */
+  receive?(path: string, onChunk: (chunk: Buffer) => void): Receiver;
 }
 
 /** It takes bigints because, as numbers, the ids of two NTFS files can round to the same value. */

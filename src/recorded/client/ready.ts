@@ -18,6 +18,7 @@ import { readOrigin } from '../../store/run/local.js';
 import { isLive, mustObserve, type Observed, type RunStatus, readStatus, whenOver } from '../../store/run/status.js';
 import { scrubHint } from '../../store/streams/grep.js';
 import { logReaderOf, logSourceOf, logTail } from '../../store/streams/logs.js';
+import { stateOfRun } from './doing.js';
 import { membersOfRun } from './members.js';
 import { readFullScreen } from './screen.js';
 
@@ -75,10 +76,12 @@ function explanation(
   if (state === 'ready') return {};
   const lastLines = status.service?.attempt === 0 ? '' : logTail(run, LAST_LINES, LAST_BYTES);
   if (state === 'ended') return { ending: describeRun(status), lastLines };
+  const tree = stateOfRun(run);
   const hint =
     !status.request.pty &&
+    !tree.waiting?.prompt &&
     bufferingHint({ probes }, lastLines === '', hasServices(status) ? undefined : spell('pty', true));
-  return { lastLines, ...(hint && { hint }) };
+  return { lastLines, ...tree, ...(hint && { hint }) };
 }
 
 async function unmatchedHint(run: RunRef, output: string | RegExp, place: ProbePlace): Promise<string | undefined> {

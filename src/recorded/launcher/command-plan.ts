@@ -21,6 +21,8 @@ export interface CommandSpec {
   readonly inputBase64?: string;
   readonly waitsOnlyAfterSuccess?: boolean;
   readonly isServer?: boolean;
+  /** Of a command in an MCP session. Its shell tells the server its state through `fifo`. */
+  readonly session?: { readonly fifo?: string };
   /** It runs on another machine, which picks its free ports. */
   readonly remote?: RemoteSpec & { readonly freePort?: string | readonly string[] };
   /** What its caller waits for, and so the caller of a restart. A null `timeout` is none. */
@@ -33,7 +35,7 @@ declare module './request.js' {
   }
 }
 
-interface Extras extends Pick<CommandSpec, 'waitsOnlyAfterSuccess' | 'isServer' | 'ready'> {
+interface Extras extends Pick<CommandSpec, 'waitsOnlyAfterSuccess' | 'isServer' | 'ready' | 'session'> {
   readonly freePorts?: FreePorts;
 }
 
@@ -49,7 +51,7 @@ export function planCommand(
   file: string,
   args: readonly string[],
   given: StartOptions,
-  { freePorts, waitsOnlyAfterSuccess, isServer, ready }: Extras = {},
+  { freePorts, waitsOnlyAfterSuccess, isServer, ready, session }: Extras = {},
 ): RecordingPlan<'command'> {
   const options = withPorts(given, freePorts);
   const plan = makePlan(file, args, options);
@@ -69,6 +71,7 @@ export function planCommand(
       waitsOnlyAfterSuccess,
       isServer,
       ready,
+      session,
     },
     command: [file, ...args],
     cwd: resolve(workingDirectory(), command.cwd ?? '.'),

@@ -13,6 +13,7 @@ import type { CommandSpec } from '../launcher/command-plan.js';
 import type { Ending, FileTally } from './ending.js';
 import { acceptInput } from './input.js';
 import type { Recording, Work } from './recording.js';
+import { textOf } from './session.js';
 
 /** One command inside a recording: its tree is tracked, its output logged, and a request to stop obeyed. */
 export class RecordedCommand {
@@ -26,10 +27,15 @@ export class RecordedCommand {
   constructor(recording: Recording, spec: CommandSpec, hosting: Hosting = {}, live: Pick<StartOptions, 'input'> = {}) {
     this.#recording = recording;
     this.#spec = spec;
-    const { file, args, options, inputBase64 } = spec;
+    const { args, options, inputBase64 } = spec;
     const input = inputBase64 === undefined ? undefined : Buffer.from(inputBase64, 'base64');
     // The output is in the log, so the report keeps none.
-    this.owner = new Owner(file, args, { ...options, input, maxOutput: 0, ...live }, this.#hostingWith(hosting));
+    this.owner = new Owner(
+      textOf(spec),
+      args,
+      { ...options, input, maxOutput: 0, ...live },
+      this.#hostingWith(hosting),
+    );
     recording.onStop(({ cause, reason }) => this.owner.cancel(cause, reason));
     this.ending = this.owner.done.then((report) => this.#endingOf(report));
   }

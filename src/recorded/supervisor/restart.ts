@@ -19,7 +19,7 @@ export interface Start extends Pick<RunRequest, 'secretEnv' | 'notSecret' | 'own
 
 /** local/restart.json, for when the supervisor has gone. */
 export interface StoredStart extends Partial<Start> {
-  /** The overrides that are left out of `spec`, since they may hold secrets. */
+  /** The overrides that are left out of `spec`, since they may hold secrets. Of a session's command, all are. */
   readonly withheld: readonly string[];
   /** The names of the inherited variables. */
   readonly inherited: readonly string[];
@@ -35,7 +35,7 @@ function storable({ secrets }: Recording, { spec, variables = [], ...rest }: Sta
   const overrides = Object.entries(spec.options.env ?? {});
   // With its name, since a plain word is a secret only where it stands as a password.
   const withheld = overrides.flatMap(([name, value]) =>
-    SETTING.test(value ?? '') && isClean([value, `${name}=${value}`]) ? [] : name,
+    !spec.session && SETTING.test(value ?? '') && isClean([value, `${name}=${value}`]) ? [] : name,
   );
   const env = Object.fromEntries(overrides.filter(([name]) => !withheld.includes(name)));
   const clean = { ...spec, options: { ...spec.options, env } };

@@ -1,6 +1,6 @@
 import { briefDuration, shellLine } from '../../base/wording.js';
 import type { StopReason } from '../../lifecycle/stop-reason.js';
-import { describeCause, describeExit, treeLines } from '../../run/describe.js';
+import { describeCause, describeExit, liveLines, treeLines } from '../../run/describe.js';
 import { sandboxClause } from './sandbox.js';
 import { hasFailed, isLost } from './service-status.js';
 import type { RunStatus, RunSummary } from './status.js';
@@ -40,7 +40,7 @@ function describeOwn(run: RunStatus): string {
   if (cause) how = describeCause(cause, termination);
   if (stopReason === 'backstop') how = 'overran its teardown';
   how = (stopReason && MONITOR_STOPS[stopReason]) ?? how;
-  return `${how} (${verdict}, exit code ${exitCode})`;
+  return [`${how} (${verdict}, exit code ${exitCode})`, ...liveLines(run.report?.liveAtTimeout, 'had')].join('; ');
 }
 
 const MOST_LOST = 5;

@@ -6,6 +6,7 @@ import {
   describePorts,
   describeProcesses,
   describeRun,
+  describeWaiter,
   elapsed,
 } from '../../../api/internal/wording.js';
 import type { Inspection, RunStatus, ServiceReport } from '../../../api/recorded.js';
@@ -69,7 +70,7 @@ function processRows({ report, tree: published }: RunStatus): [string, string][]
 }
 
 /** The other rows are about the run that the service is part of. */
-const OF_A_SERVICE = ['run', 'name', 'state', 'started', 'using', 'ports', 'processes', 'service', ''];
+const OF_A_SERVICE = ['run', 'name', 'state', 'started', 'using', 'ports', 'processes', 'waiting for', 'service', ''];
 
 /** The rows of `status`, without those that have nothing to say. */
 function statusRows(run: Inspection): Row[] {
@@ -100,6 +101,7 @@ function statusRows(run: Inspection): Row[] {
     ['ports', run.ports.join(' ')],
     ['free ports', pairs(run.freePorts)],
     ['processes', run.processes.length > 0 && describeProcesses(run.processes, 'live')],
+    ['waiting for', run.waiting && `input: ${describeWaiter(run.waiting)}`],
     ['watches', run.watches],
     ['restart of', run.restartedFrom],
     ['rebuilt from', run.rebuiltFrom],

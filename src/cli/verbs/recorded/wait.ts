@@ -1,7 +1,7 @@
 import type { Command } from 'commander';
-import { hasEnded } from '../../../api/internal/status.js';
-import { describeRun, treeLines } from '../../../api/internal/wording.js';
-import type { RunStatus } from '../../../api/recorded.js';
+import { hasEnded, idOf } from '../../../api/internal/status.js';
+import { describeRun, liveLines, treeLines } from '../../../api/internal/wording.js';
+import type { RunStatus, Runs } from '../../../api/recorded.js';
 import { Refusal } from '../../../base/errors.js';
 import { say } from '../../../base/say.js';
 import { WAIT } from '../../../options/queries.js';
@@ -30,9 +30,13 @@ async function waitUntilReady([id = '', another]: readonly string[], flags: Flag
 }
 
 /** A `pg_ctl start` passes, and its caller must hear that the server was then stopped. */
-function tell(run: RunStatus): string {
+async function tell(run: RunStatus, runs: Runs): Promise<string> {
   const tree = run.report?.tree ?? run.tree;
   const aftermath = tree ? treeLines(tree, run.stopReason === 'finished' && run.outcome !== 'execution_failed') : [];
+  if (!hasEnded(run)) {
+    const { processes } = await runs.status(idOf({ id: run.runId, service: run.service?.name }));
+    aftermath.push(...liveLines(processes));
+  }
   return [`${run.service ? `service ${run.name}` : `run ${run.runId}`} ${describeRun(run)}`, ...aftermath].join('; ');
 }
 
@@ -42,7 +46,9 @@ async function wait(ids: readonly string[], flags: Flags): Promise<void> {
   const result = await runsOf(flags).wait(ids, pickOptions(WAIT, flags));
   const { runs, timedOut, exitCode } = result;
   if (flags.json) printJson(ids.length === 1 ? { ...runs[0], timedOut } : result);
-  const told = runs.filter((run) => hasEnded(run) !== timedOut).map(tell);
+  const told = await Promise.all(
+    runs.filter((run) => hasEnded(run) !== timedOut).map((run) => tell(run, runsOf(flags))),
+  );
   say(plain(`${timedOut ? 'the wait timed out: ' : ''}${told.join('; ')}`));
   process.exitCode = exitCode;
 }

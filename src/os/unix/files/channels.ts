@@ -5,10 +5,10 @@ import { join } from 'node:path';
 import type { Readable } from 'node:stream';
 import { clearInterval, setInterval } from '../../../base/clock.js';
 import { watchDirectories } from '../../files/changes.js';
-import type { Channel, ChannelPlatform } from '../../files/types.js';
+import type { Channel, ChannelPlatform, Receiver } from '../../files/types.js';
 import { isPortableForced } from '../../host/own-start.js';
 import { cFunction, checked } from '../../libc.js';
-import { errorCode } from '../../system-error.js';
+import { errorCode, unless } from '../../system-error.js';
 
 const { O_RDONLY, O_WRONLY, O_RDWR, O_NONBLOCK } = constants;
 const [DRAFT, CALL, ANSWER] = ['.draft', '.call', '.answer'];
@@ -82,7 +82,34 @@ function accept(stem: string): Channel | undefined {
   }
 }
 
+function makeFifo(path: string): void {
+  checked('mkfifo', mkfifo(path, 0o600));
+  chmodSync(path, 0o600);
+}
+
+function receive(path: string, onChunk: (chunk: Buffer) => void): Receiver {
+  const { Socket }: typeof import('node:net') = require('node:net');
+  makeFifo(path);
+  // As a writer too, so that the stream does not end when a writer has come and gone.
+  const fd = openSync(path, O_RDWR | O_NONBLOCK);
+  const stream = new Socket({ fd, readable: true, writable: false }).on('error', () => {});
+  stream.on('data', onChunk).unref();
+  return {
+    finish() {
+      while (!stream.destroyed) {
+        const buffer = Buffer.allocUnsafe(READ_BYTES);
+        const length = unless(['EAGAIN'], () => readSync(fd, buffer));
+        if (length) onChunk(buffer.subarray(0, length));
+        else stream.destroy();
+      }
+      rmSync(path, { force: true });
+    },
+  };
+}
+
 export const fifoChannels = (randomHex: (bytes: number) => string): ChannelPlatform => ({
+  receive,
+
   listen(folder, onCaller) {
     function answerCalls(): void {
       try {
@@ -103,10 +130,7 @@ export const fifoChannels = (randomHex: (bytes: number) => string): ChannelPlatf
     const stem = join(folder, randomHex(8));
     let channel: Channel | undefined;
     try {
-      for (const path of [stem + DRAFT, stem + ANSWER]) {
-        checked('mkfifo', mkfifo(path, 0o600));
-        chmodSync(path, 0o600);
-      }
+      for (const path of [stem + DRAFT, stem + ANSWER]) makeFifo(path);
       // Opened for reading too, since a FIFO cannot be opened for writing alone before it has a reader.
       const ends = openBoth(stem + ANSWER, () => openSync(stem + DRAFT, O_RDWR | O_NONBLOCK));
       channel = channelOf(...ends, () => removeFifos(stem));
