@@ -11,6 +11,7 @@ const STYLE_OF_WORD = new Map<string, Style>([
   ['running', 'cyan'],
   ['kept', 'cyan'],
   ['draining', 'yellow'],
+  ['unreachable', 'yellow'],
   ['crashed', 'red'],
   ['abandoned', 'red'],
 ]);

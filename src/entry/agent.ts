@@ -8,10 +8,9 @@ setEntryFolder(__dirname);
 readVariablesOnce();
 const [base = '', token = ''] = process.argv.slice(2);
 void serveChannel(base, token, {
-  command: ({ file, args, options, inputBase64 }, cwd) =>
-    planDetached(file, args, {
-      ...options,
-      cwd,
-      input: inputBase64 === undefined ? undefined : Buffer.from(inputBase64, 'base64'),
-    }),
+  async command({ file, args, options, inputBase64, waitsOnlyAfterSuccess, isServer }, cwd) {
+    const input = inputBase64 === undefined ? undefined : Buffer.from(inputBase64, 'base64');
+    const plan = await planDetached(file, args, { ...options, cwd, input });
+    return { ...plan, spec: { ...plan.spec, waitsOnlyAfterSuccess, isServer } };
+  },
 });

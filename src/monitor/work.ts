@@ -44,14 +44,13 @@ async function readBacklog(
   observer.lose(paced.drop(), 'the monitor was stopped before it had matched all of the output');
 }
 
-async function observeCommand(
+function observeHere(
   recording: Recording,
   spec: CommandSpec,
   observer: Observer,
+  paced: PacedScanner,
   { stdin, passedDescriptors, onLaunch }: Audience,
-): Promise<Ending<'monitor'>> {
-  const paced = new PacedScanner(observer.scanner);
-  recording.outputListeners.push((bytes, stream) => observer.halted || paced.push(bytes, stream));
+): Promise<Ending<'command'>> {
   const holdback = new Holdback();
   const hosting: Hosting = {
     stdin,
@@ -67,7 +66,30 @@ async function observeCommand(
     else if (owner.phase !== 'finalizing' && owner.phase !== 'finished')
       recording.requestStop('user_request', 'max-events');
   };
-  const { manifest: _, event: __, ...result } = await ending;
+  return ending;
+}
+
+async function observeRemotely(
+  recording: Recording,
+  spec: CommandSpec,
+  observer: Observer,
+  paced: PacedScanner,
+): Promise<Ending<'command'>> {
+  const { RemoteCommand } = await import('../remote/command.js');
+  observer.onHalt = () => recording.requestStop('user_request', observer.halted);
+  return new RemoteCommand(recording, { holdBack: () => paced.draining }).run(spec);
+}
+
+async function observeCommand(
+  recording: Recording,
+  spec: CommandSpec,
+  observer: Observer,
+  audience: Audience,
+): Promise<Ending<'monitor'>> {
+  const paced = new PacedScanner(observer.scanner);
+  recording.outputListeners.push((bytes, stream) => observer.halted || paced.push(bytes, stream));
+  const observe = spec.remote ? observeRemotely : observeHere;
+  const { manifest: _, event: __, ...result } = await observe(recording, spec, observer, paced, audience);
   // This hands over what the scrubber still holds, at once.
   void recording.log.close();
   await readBacklog(recording, paced, observer, Boolean(result.cause));

@@ -8,6 +8,7 @@ import { hasEnded } from '../recorded/client/wait.js';
 import { whenChanged } from '../store/root/changes.js';
 import { hashOf } from '../store/root/ids.js';
 import type { RunRef } from '../store/root/layout.js';
+import { observeAttended } from '../store/run/attended.js';
 import { mustObserve } from '../store/run/status.js';
 import { logReaderOf } from '../store/streams/logs.js';
 import { lastObservation } from '../store/streams/observations.js';
@@ -80,7 +81,7 @@ export async function awaitNews(
   function look(): News | undefined {
     for (const { run, observed = 0 } of targets) {
       // With `ready`, its wait tells of the end, once it has read the last of the output.
-      if (ready === undefined && hasEnded(mustObserve(run))) return { reason: 'ended', runId: run.id };
+      if (ready === undefined && hasEnded(observeAttended(run))) return { reason: 'ended', runId: run.id };
       if ((lastObservation(run)?.ordinal ?? 0) > observed) return { reason: 'observed', runId: run.id };
     }
     return undefined;

@@ -6,6 +6,7 @@ import { ensureAnnounced, entriesFrom, type JournalEntry } from '../store/index/
 import { markedLive } from '../store/index/live.js';
 import { changesIn, whenChanged } from '../store/root/changes.js';
 import { type Root, type RunRef, rootFile, runRef } from '../store/root/layout.js';
+import { observeAttended } from '../store/run/attended.js';
 import { hasServices } from '../store/run/kinds.js';
 import { hasLabels } from '../store/run/labels.js';
 import { readManifest, withStagedResult } from '../store/run/manifest.js';
@@ -44,7 +45,7 @@ async function ifSound<Result>(read: () => Result | Promise<Result>): Promise<Re
 /** Adds crashed runs' endings to the journal, as their supervisors cannot. The runs are left as they are, for `reap`. */
 async function announceCrashes(root: Root, done: Set<string>): Promise<void> {
   for (const run of markedLive(root)) {
-    const observed = done.has(run.id) ? undefined : await ifSound(() => mustObserve(run));
+    const observed = done.has(run.id) ? undefined : await ifSound(() => observeAttended(run));
     if (observed && !isLive(observed) && (await ensureAnnounced(run, observed.createdAt))) done.add(run.id);
   }
 }

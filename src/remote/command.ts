@@ -1,6 +1,6 @@
 // One command on a lent host, as the work of a recorded run here. The log here is an exact copy of the host's, so its
 // length is the cursor from which any later supervisor goes on.
-import { at, now } from '../base/clock.js';
+import { at, now, settlesBy } from '../base/clock.js';
 import { messageOf, quote } from '../base/errors.js';
 import type { StreamName } from '../os/types.js';
 import type { CommandSpec } from '../recorded/launcher/command-plan.js';
@@ -8,16 +8,15 @@ import type { RemoteSpec } from '../recorded/launcher/remote-spec.js';
 import type { Ending } from '../recorded/supervisor/ending.js';
 import type { Recording } from '../recorded/supervisor/recording.js';
 import type { RunFault } from '../run/report.js';
-import { RUN_FILES, runFile } from '../store/root/layout.js';
-import { readJson } from '../store/root/read-file.js';
-import { flushListed } from '../store/run/flush.js';
 import type { RunStatus } from '../store/run/status.js';
 import { noteRemote, reportContact, untilOrphaned } from './attendance.js';
 import { HostGone } from './channel/connection.js';
+import { unlessAborted } from './channel/contact.js';
 import { hostLost, hostsEnding, neverStarted, withFault } from './endings.js';
-import { relayInput, sendStream } from './input.js';
-import { LentHost, storeJson } from './lent-host.js';
+import { endInput, type InputStage, relayInput, sendStream } from './input.js';
+import { LentHost } from './lent-host.js';
 import { prepareHost, startOf, travellingEnv } from './prepare.js';
+import { Progress } from './progress.js';
 import { isRepository, listWorkspace } from './workspace/listing.js';
 
 type CommandEnding = Ending<'command'>;
@@ -25,7 +24,9 @@ type CommandEnding = Ending<'command'>;
 /** What a command in the foreground shares with its caller. */
 export interface Audience {
   /** A promise pauses the reading. */
-  show?(bytes: Buffer, stream: StreamName): unknown;
+  show?(bytes: Buffer, stream: StreamName): Promise<void> | undefined;
+  /** Asked after each piece of output. A promise pauses the reading. */
+  holdBack?(): Promise<unknown> | undefined;
   /** The host's log dropped output before it could be shown. */
   onLoss?(): void;
   readonly input?: AsyncIterable<Buffer>;
@@ -33,15 +34,9 @@ export interface Audience {
   onTrouble?(): void;
 }
 
-/** local/remote.json: what a later supervisor needs. It holds nothing from which the command could be started. */
-interface Progress {
-  readonly fetch?: { readonly paths: readonly string[]; readonly into: string };
-  /** Set once the log and the fetched files are safe here, and before the host is given back. */
-  readonly ending?: CommandEnding;
-}
-
 /** Lending may take minutes, and a launcher waits only so long. */
 const CONFIRM_AFTER_MS = 15_000;
+const STALL_MS = 1000;
 /** Nothing holds a command back for a slow reader here, so its log on the host must have room. */
 const FOREGROUND_LOG_BYTES = 1024 ** 3;
 
@@ -53,14 +48,17 @@ export class RemoteCommand {
   readonly #stopped = new AbortController();
   /** Aborts when nobody is left to record anything for. */
   readonly #orphaned: AbortSignal;
-  #progress: Progress;
+  readonly #progress: Progress;
+  /** Why the host did not start the command, if it said. */
+  #refusal: unknown = 'the command never reached its host';
+  #isStalled = false;
   #inputFault: RunFault | undefined;
 
   constructor(recording: Recording, audience: Audience = {}) {
     this.#recording = recording;
     this.#audience = audience;
     this.#orphaned = untilOrphaned(recording);
-    this.#progress = readJson<Progress>(runFile(recording.run, 'remote')) ?? {};
+    this.#progress = new Progress(recording);
     recording.onStop(() => this.#stopped.abort(new Error('the run was stopped')));
   }
 
@@ -68,13 +66,6 @@ export class RemoteCommand {
     reportContact(this.#recording, trouble);
     if (trouble !== undefined) this.#audience.onTrouble?.();
   };
-
-  async #save(progress: Progress): Promise<void> {
-    const { run, secrets } = this.#recording;
-    this.#progress = { ...this.#progress, ...progress };
-    const ending = this.#progress.ending && JSON.parse(secrets.stringify(this.#progress.ending));
-    await storeJson(runFile(run, 'local'), 'remote.json', { ...this.#progress, ending });
-  }
 
   #neverStarted(error: unknown): CommandEnding {
     const { run, stop } = this.#recording;
@@ -93,25 +84,28 @@ export class RemoteCommand {
     try {
       host = await LentHost.choose(recording, 'host', remote, this.#onContact);
       await this.#prepare(host, spec, remote);
-      disarm();
       await this.#start(host, spec, remote, timeout && Math.max(1, Math.ceil(deadline - now())));
     } catch (error) {
-      return await this.#conclude(host, error instanceof HostGone ? this.#lose(error) : this.#neverStarted(error));
+      return await this.#progress.conclude(
+        host,
+        error instanceof HostGone ? this.#lose(error) : this.#neverStarted(error),
+      );
     } finally {
       disarm();
       hush();
     }
-    return this.#conclude(host, await this.#attend(host));
+    return this.#progress.conclude(host, await this.#attend(host));
   }
 
   async #prepare(host: LentHost, { options }: CommandSpec, spec: RemoteSpec): Promise<void> {
     const recording = this.#recording;
     const signal = AbortSignal.any([this.#stopped.signal, this.#orphaned]);
-    const { show } = this.#audience;
+    const { show, input } = this.#audience;
     if (!isRepository(spec.project) && spec.send.length === 0) {
       recording.console.say('no files are sent, as this is not a git repository');
     }
-    if (spec.fetch.length > 0) await this.#save({ fetch: { paths: spec.fetch, into: spec.project } });
+    const fetch = spec.fetch.length > 0 ? { paths: spec.fetch, into: spec.project } : undefined;
+    if (fetch || input) await this.#progress.save({ fetch, input: input && 'open' });
     await prepareHost(recording, host, {
       spec,
       workspace: listWorkspace(spec, recording.run.root.path, signal),
@@ -123,10 +117,10 @@ export class RemoteCommand {
     noteRemote(recording, { host: host.address.name, hostname: host.contact.hostname });
   }
 
-  /** Throws only if the command has not started, or the host is gone. */
+  /** Whether it has started is for the host's record to say. Throws only if the host is gone. */
   async #start(host: LentHost, spec: CommandSpec, remote: RemoteSpec, timeout: number | undefined): Promise<void> {
     const recording = this.#recording;
-    const { file, args, inputBase64 } = spec;
+    const { remote: _, ...command } = spec;
     const { input, show } = this.#audience;
     const options = {
       ...spec.options,
@@ -135,7 +129,7 @@ export class RemoteCommand {
       freePort: spec.remote?.freePort,
       timeout,
     };
-    const start = startOf(recording, remote, recording.run.id, { kind: 'command', file, args, options, inputBase64 });
+    const start = startOf(recording, remote, recording.run.id, { ...command, kind: 'command', options });
     const needsRoom = show && (recording.request.maxLogBytes ?? FOREGROUND_LOG_BYTES) < FOREGROUND_LOG_BYTES;
     const record = needsRoom ? { ...start.record, maxLog: FOREGROUND_LOG_BYTES } : start.record;
     const signal = AbortSignal.any([this.#stopped.signal, this.#orphaned]);
@@ -144,16 +138,17 @@ export class RemoteCommand {
       const { warning } = await host.start({ ...start, record }, signal);
       if (warning) recording.console.say(`on ${host.address.name}, ${warning}`);
     } catch (error) {
-      if (!signal.aborted) throw error;
+      if (error instanceof HostGone) throw error;
+      if (!signal.aborted) this.#refusal = error;
     }
   }
 
   /** Goes on where a supervisor that died left off. */
   async resume(): Promise<CommandEnding> {
     const [host] = LentHost.recall(this.#recording.run, this.#onContact);
-    if (this.#progress.ending) return this.#conclude(host, this.#progress.ending);
-    if (host?.contact.token !== undefined) return this.#conclude(host, await this.#attend(host));
-    return this.#conclude(host, this.#neverStarted('its supervisor died before the command was sent'));
+    if (this.#progress.current.ending) return this.#progress.conclude(host, this.#progress.current.ending);
+    if (host?.contact.token !== undefined) return this.#progress.conclude(host, await this.#attend(host));
+    return this.#progress.conclude(host, this.#neverStarted('its supervisor died before the command was sent'));
   }
 
   #lose(why: unknown): CommandEnding {
@@ -170,20 +165,21 @@ export class RemoteCommand {
     recording.onStop(cancel);
     const stopRelay = relayInput(recording, host, signal);
     const { stdout, stderr } = log.totals();
-    const { input, show, onLoss } = this.#audience;
-    const failInput = (error: unknown): void => {
-      this.#inputFault = { stage: 'input', message: `its input was cut short: ${messageOf(error)}` };
-      cancel();
-    };
+    const { onLoss, holdBack } = this.#audience;
+    const feed = (): void =>
+      void this.#feed(host, signal).catch((error: unknown) => {
+        this.#inputFault = { stage: 'input', message: `its input was cut short: ${messageOf(error)}` };
+        cancel();
+      });
     try {
       const status = await host.follow(run.id, {
         from: { stdout: stdout.bytes, stderr: stderr.bytes },
         signal,
         onLaunch(receipt) {
           void recording.launched({ receipt });
-          if (input) sendStream(host, run.id, input, signal).catch(failInput);
+          feed();
         },
-        onOutput: (bytes, stream) => Promise.all([log.copy(bytes, stream), show?.(bytes, stream)]),
+        onOutput: (bytes, stream) => Promise.all([log.copy(bytes, stream), this.#show(bytes, stream), holdBack?.()]),
         onLoss(length, stream) {
           onLoss?.();
           return log.skip(length, stream);
@@ -191,21 +187,40 @@ export class RemoteCommand {
       });
       return await this.#endingOf(host, status as RunStatus<'command'>);
     } catch (error) {
-      if (error instanceof HostGone) return this.#lose(error);
-      // Giving the host back stops whatever still runs there.
-      return this.#lose(`the run could not be followed: ${messageOf(error)}`);
+      return this.#lose(error);
     } finally {
       over.abort();
       stopRelay();
     }
   }
 
+  async #feed(host: LentHost, signal: AbortSignal): Promise<void> {
+    const { id } = this.#recording.run;
+    const { input } = this.#audience;
+    const onStage = (stage: InputStage): Promise<void> => this.#progress.save({ input: stage });
+    if (input) return sendStream(host, id, input, onStage, signal);
+    // Ending it here would pass a part off as the whole.
+    if (this.#progress.current.input === 'begun') throw new Error('the process that was passing it on died');
+    if (this.#progress.current.input) await endInput(host, id, signal);
+  }
+
+  /** A reader that has stalled must not hold up a stop. The log has what it then misses. */
+  async #show(bytes: Buffer, stream: StreamName): Promise<void> {
+    const shown = this.#isStalled ? undefined : this.#audience.show?.(bytes, stream);
+    if (shown === undefined) return;
+    await unlessAborted(shown, this.#stopped.signal).catch(async () => {
+      this.#isStalled = !(await settlesBy(now() + STALL_MS, shown));
+    });
+  }
+
   async #endingOf(host: LentHost, status: RunStatus<'command'>): Promise<CommandEnding> {
-    if (status.stopReason === 'not-started') return this.#neverStarted('the command never reached its host');
+    if (status.stopReason === 'not-started') return this.#neverStarted(this.#refusal);
     if (status.verdict === null) return this.#lose('its supervisor there died, or the host restarted');
     const hosts = hostsEnding(status, this.#recording.stop);
-    const ending = this.#inputFault ? withFault(hosts, this.#inputFault, !this.#recording.stop) : hosts;
-    const { fetch } = this.#progress;
+    // A command that has ended by itself never waited for the end of its input.
+    const isCutShort = this.#inputFault && hosts.cause === 'user_request' && !this.#recording.stop;
+    const ending = isCutShort ? withFault(hosts, this.#inputFault as RunFault, true) : hosts;
+    const { fetch } = this.#progress.current;
     if (fetch === undefined) return ending;
     try {
       const { missing } = await host.fetch(fetch.paths, fetch.into, this.#orphaned);
@@ -214,27 +229,5 @@ export class RemoteCommand {
     } catch (error) {
       return withFault(ending, { stage: 'output', message: `its files could not be fetched: ${messageOf(error)}` });
     }
-  }
-
-  async #conclude(host: LentHost | undefined, ending: CommandEnding): Promise<CommandEnding> {
-    const recording = this.#recording;
-    await recording.log.close();
-    try {
-      await flushListed(recording.run, RUN_FILES.logs);
-      await this.#save({ ending });
-    } catch (error) {
-      // The host's copy of the result is then the only safe one, until the manifest here is written.
-      if (!this.#orphaned.aborted) {
-        await host?.contact.close();
-        recording.console.say(`the host was not given back, as the result could not be stored: ${messageOf(error)}`);
-        return { ...ending, teardown: 'pending' };
-      }
-    }
-    const failure = await host?.giveBack();
-    noteRemote(recording, { unreachableSince: undefined, ...(ending.verdict !== null && { note: failure }) });
-    if (failure !== undefined)
-      recording.console.say(`the host could not be cleared, and "runhold reap" will try again: ${failure}`);
-    const teardown = failure !== undefined ? 'pending' : ending.teardown === 'pending' ? 'confirmed' : ending.teardown;
-    return { ...ending, teardown };
   }
 }

@@ -35,17 +35,33 @@ export function relayInput({ run, manifest }: Recording, host: LentHost, signal:
   return platform.channels.listen(folder, (channel) => void serve(channel));
 }
 
+/** How far a foreground run's input has got: nothing sent, some, or all that the command will take. */
+export type InputStage = 'open' | 'begun' | 'ended';
+
+/** Unlike a piece of input, its end may be sent twice. A command that has closed its stdin needs none. */
+export async function endInput(host: LentHost, id: string, signal: AbortSignal): Promise<void> {
+  await host.call('input', { id, message: { base64: '', eof: true } }, signal).catch(() => {});
+}
+
 /** Sends all of it, and then its end. A command need not read it all. */
 export async function sendStream(
   host: LentHost,
   id: string,
   input: AsyncIterable<Buffer>,
+  onStage: (stage: InputStage) => Promise<void>,
   signal: AbortSignal,
 ): Promise<void> {
+  let begun: Promise<void> | undefined;
   try {
-    for await (const bytes of input) await host.input(id, { base64: bytes.toString('base64') }, signal);
-    await host.input(id, { base64: '', eof: true }, signal);
+    for await (const bytes of input) {
+      begun ??= onStage('begun');
+      await begun;
+      await host.input(id, { base64: bytes.toString('base64') }, signal);
+    }
   } catch (error) {
     if (!signal.aborted && !(error instanceof RunholdError)) throw error;
   }
+  if (signal.aborted) return;
+  if (begun) await onStage('ended');
+  await endInput(host, id, signal);
 }

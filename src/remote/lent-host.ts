@@ -6,7 +6,7 @@
 //   4. A verdict comes only from the host's final manifest. The host is given back once that is safe here.
 import { readdirSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
-import { messageOf } from '../base/errors.js';
+import { codeOf, messageOf } from '../base/errors.js';
 import { engineOf } from '../options/remote.js';
 import { createDirectory, flushDirectoryAhead, writeDurably } from '../os/files/private.js';
 import { platform } from '../os/platform.js';
@@ -20,7 +20,7 @@ import { type RunRef, runFile } from '../store/root/layout.js';
 import { readJson } from '../store/root/read-file.js';
 import type { Receipt } from '../store/run/manifest.js';
 import type { RunStatus } from '../store/run/status.js';
-import { HostGone } from './channel/connection.js';
+import { ContactLost, HostGone, Silence } from './channel/connection.js';
 import { Contact, type ContactListener, unlessAborted } from './channel/contact.js';
 import type { Driver, HostAddress, HostRequest } from './drivers/driver.js';
 import { DRIVERS } from './drivers/drivers.js';
@@ -125,11 +125,25 @@ export class LentHost {
     return (await this.call('start', start, signal)).answer;
   }
 
+  /** A host that cannot answer now, as for want of descriptors, has lost nothing yet. A new channel finds out if it has. */
+  #read(args: ArgsOf<'read'>, signal: AbortSignal | undefined): Promise<Reply<'read'>> {
+    return this.contact.persist(async (connection) => {
+      try {
+        return await connection.call('read', args);
+      } catch (error) {
+        if (error instanceof ContactLost) throw error;
+        if (codeOf(error) === 'damaged_run') throw new HostGone(messageOf(error));
+        connection.drop(new Silence(messageOf(error)));
+        throw await connection.broken;
+      }
+    }, signal);
+  }
+
   /** Passes on each byte of the run's log once, and resolves with its last status. An id that was never started never will be. */
   async follow(id: string, follower: Follower = {}): Promise<RunStatus> {
     const from = { stdout: 0, stderr: 0, ...follower.from };
     for (let isLaunched = false; ; ) {
-      const { answer, body }: Reply<'read'> = await this.call('read', { id, from, isLaunched }, follower.signal);
+      const { answer, body } = await this.#read({ id, from, isLaunched }, follower.signal);
       if (answer.isLaunched && !isLaunched) follower.onLaunch?.(answer.receipt);
       isLaunched ||= answer.isLaunched;
       let at = 0;

@@ -15,6 +15,8 @@ export interface HostWorks {
     readonly args: readonly string[];
     readonly options: Omit<BackgroundOptions, 'input' | 'cwd'>;
     readonly inputBase64?: string;
+    readonly waitsOnlyAfterSuccess?: boolean;
+    readonly isServer?: boolean;
   };
 }
 

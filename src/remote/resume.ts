@@ -9,6 +9,7 @@ import type { RunRef } from '../store/root/layout.js';
 import { takeRunLock } from '../store/root/locks.js';
 import type { RunKind } from '../store/run/kinds.js';
 import { isSettled, isTerminal, readManifest } from '../store/run/manifest.js';
+import { noteRemote } from './attendance.js';
 import { hostLost } from './endings.js';
 import { LentHost } from './lent-host.js';
 
@@ -22,8 +23,9 @@ async function giveBackAll(run: RunRef): Promise<string | undefined> {
 }
 
 /** Work that cannot be taken up again ends as a crashed run does here: it is stopped, and has no verdict. */
-async function abandon({ run }: Recording): Promise<Ending> {
-  const failure = await giveBackAll(run);
+async function abandon(recording: Recording): Promise<Ending> {
+  const failure = await giveBackAll(recording.run);
+  noteRemote(recording, { unreachableSince: undefined, note: failure });
   return { ...hostLost(), stopReason: 'crashed', teardown: failure === undefined ? 'reaped' : 'pending' };
 }
 
@@ -34,7 +36,9 @@ async function finishTeardown(run: RunRef): Promise<string | undefined> {
     const manifest = lock && readManifest(run);
     if (!lock || !manifest || isSettled(manifest)) return undefined;
     const failure = await giveBackAll(run);
-    if (failure === undefined) await settle(run, lock, manifest);
+    // The note of a run with a verdict said only why its host was not cleared.
+    const remote = manifest.remote && manifest.verdict ? { ...manifest.remote, note: undefined } : manifest.remote;
+    if (failure === undefined) await settle(run, lock, { ...manifest, remote });
     return failure;
   } finally {
     lock?.close();

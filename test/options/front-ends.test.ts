@@ -47,7 +47,8 @@ const VERB_TABLES = {
 
 /** For each kind of value: what is typed, and what the library must be given. */
 function sampleOf(name, { type, default: byDefault }): [typed: string[], value: unknown] {
-  const word = type.choices?.at(-1) ?? { stopSignal: 'SIGINT', shard: '1/2' }[name] ?? 'sample_word';
+  const word =
+    type.choices?.at(-1) ?? { on: 'ssh://builder', stopSignal: 'SIGINT', shard: '1/2' }[name] ?? 'sample_word';
   const samples = {
     boolean: [[], byDefault !== true],
     count: name === 'status' ? [['403'], 403] : [['7'], 7],

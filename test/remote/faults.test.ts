@@ -133,3 +133,13 @@ test("what the host's cap dropped out of contact is a gap of the same size here"
   assert.match((await rig.runhold(['logs', id])).stdout, /^up\n1\n.*bytes of stdout were dropped.*\n100000\n$/s);
   assert.ok(!existsSync(join(rig.file(id, 'local/hosts'), 'host.json')));
 });
+
+test('input that was cut short with its sender is never passed off as the whole', async () => {
+  const rig = remoteRig();
+  const client = rig.launch(['run', ...ON, '--run-id', 'remote-1', '--', 'cat'], { input: null });
+  client.child.stdin?.write('a part\n');
+  await untilLogged(rig, 'remote-1', 'a part');
+  await kill(client.child.pid as number);
+  assert.equal((await rig.runhold(['wait', 'remote-1'])).code, 125);
+  assert.match((await rig.status('remote-1')).report.errors[0].message, /input was cut short/);
+});

@@ -94,3 +94,27 @@ test('the library starts a remote run, sends it input and waits for it', async (
   const { stdout, stderr } = await launch(process.execPath, ['-e', program], rig.withRoot(rig.here())).done;
   assert.equal(stdout, 'launched PASS ssh://builder hello you\n\n', stderr);
 });
+
+test('a monitor watches a remote command, and output can make a remote run ready', async () => {
+  const rig = remoteRig();
+  const flags = ['--run-id', 'monitor-1', '--match', 'ERROR', '--max-events', '1', '--shell'];
+  const watched = await rig.runhold(['monitor', ...ON, ...flags, '--', 'echo fine; echo ERROR $HOME; sleep 60']);
+  assert.ok(watched.stdout.includes(`ERROR ${rig.onHost('.')}`), watched.stdout + watched.stderr);
+  assert.equal(rig.manifest('monitor-1').stopReason, 'max-events');
+
+  const id = await rig.detach([
+    '--ready-output',
+    'port \\d+',
+    '--free-port',
+    'PORT',
+    '--shell',
+    '--',
+    'echo port $PORT; sleep 60',
+  ]);
+  assert.equal((await rig.json(['cancel', id, '--wait'], rig.here())).treeGone, true);
+  assert.deepEqual(rig.loans(), []);
+  assert.match(
+    (await rig.runhold(['run', '--detach', ...ON, '--ready-port', '80', '--', 'true'])).stderr,
+    /only output/,
+  );
+});

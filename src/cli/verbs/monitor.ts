@@ -3,10 +3,11 @@ import type { Work } from '../../api/internal/launch.js';
 import { monitorInForeground } from '../../api/wrapped.js';
 import { Refusal, spell } from '../../base/errors.js';
 import { MONITOR, WATCH } from '../../options/recording.js';
+import { REMOTE, type RemoteOptions } from '../../options/remote.js';
 import { type Given, omitOptions, only, pickOptions, type Table } from '../../options/table.js';
 import * as is from '../../options/values.js';
 import { detach } from '../detach.js';
-import { addFlags } from '../flags.js';
+import { addFlags, addGroup } from '../flags.js';
 import { runOf } from '../root.js';
 import { addRecordingFlags, COMMAND_FLAGS, commandOptionsOf, type RecordingFlags, recordInOf } from '../run-flags.js';
 import { withExamples } from '../verb.js';
@@ -17,16 +18,16 @@ const FLAGS = {
   ...MONITOR,
   ...COMMAND_FLAGS,
 } satisfies Table;
-type Flags = Given<typeof FLAGS> & RecordingFlags;
+type Flags = Given<typeof FLAGS> & RecordingFlags & RemoteOptions;
 
 function sourceOf([file, ...args]: readonly string[], flags: Flags): Extract<Work, { kind: 'monitor' }>['source'] {
   const { run, cursor, freePort } = flags;
   if ((file === undefined) === (run === undefined)) throw new Refusal('give either a command after --, or --run ID');
   if (file !== undefined) {
     if (cursor !== undefined) throw new Refusal('--cursor needs --run');
-    return { file, args, options: { ...commandOptionsOf(flags), freePort } };
+    return { file, args, options: { ...commandOptionsOf(flags), ...pickOptions(REMOTE, flags), freePort } };
   }
-  const [idle] = Object.keys(omitOptions(WATCH, pickOptions(COMMAND_FLAGS, flags)));
+  const [idle] = Object.keys(omitOptions(WATCH, pickOptions({ ...COMMAND_FLAGS, ...REMOTE }, flags)));
   if (idle) throw new Refusal(`${spell(idle)} cannot go with --run, which starts no command`);
   return { ...pickOptions(WATCH, flags), run: runOf(run as string, flags) };
 }
@@ -42,7 +43,7 @@ export function define(command: Command): void {
     .usage('[options] (-- <command...> | --run <id>)')
     .argument('[command...]', 'the program and its arguments, taken literally')
     .passThroughOptions();
-  addRecordingFlags(command).action(monitor);
+  addGroup(addRecordingFlags(command), 'On another machine:', REMOTE).action(monitor);
   withExamples(
     command,
     "runhold monitor --run web --match 'error|failed'",

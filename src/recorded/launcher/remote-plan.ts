@@ -6,7 +6,7 @@ import { engineOf, REMOTE, type RemoteOptions } from '../../options/remote.js';
 import { omitOptions, published } from '../../options/table.js';
 import { makePlan } from '../../run/options/plan.js';
 import { KILL_MARGIN_MS } from '../../tree/tree.js';
-import { encodeInput } from './command-plan.js';
+import { type CommandSpec, encodeInput } from './command-plan.js';
 import { overridesOf } from './naming.js';
 import { planRemote } from './remote-spec.js';
 import { type RecordingPlan, workingDirectory } from './request.js';
@@ -16,14 +16,17 @@ export function planRemoteCommand(
   file: string,
   args: readonly string[],
   given: BackgroundOptions,
+  { waitsOnlyAfterSuccess, isServer }: Pick<CommandSpec, 'waitsOnlyAfterSuccess' | 'isServer'> = {},
 ): RecordingPlan<'command'> {
   if (given.on === undefined) {
     const stray = Object.keys(REMOTE).find((name) => given[name as keyof RemoteOptions] !== undefined);
     throw new Refusal(`${spell(stray as string)} needs ${spell('on')}`);
   }
   const { freePort, ready, ...options } = omitOptions(REMOTE, given);
-  if (ready !== undefined) {
-    throw new Refusal(`${spell('on')} cannot go with readiness: start the run, and then wait for its output`);
+  if ((ready?.port ?? ready?.url ?? ready?.command) !== undefined) {
+    throw new Refusal(
+      `with ${spell('on')}, only output can make a run ready: any other probe would look at this machine`,
+    );
   }
   const plan = makePlan(file, args, options);
   const cwd = resolve(workingDirectory(), plan.command.cwd ?? '.');
@@ -37,6 +40,8 @@ export function planRemoteCommand(
       args,
       options: { ...plain, timeout, idleTimeout },
       inputBase64: input === undefined ? undefined : encodeInput(input),
+      waitsOnlyAfterSuccess,
+      isServer,
       remote: { ...remote, freePort },
     },
     command: [file, ...args],

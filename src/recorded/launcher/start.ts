@@ -23,10 +23,16 @@ export async function planDetached(
 ): Promise<RecordingPlan<'command'>> {
   const { freePort: _, ready, ...options } = omitOptions(REMOTE, given);
   const { freePort } = readOptions(BACKGROUND, given);
-  if (isRemote(given)) return (await import('./remote-plan.js')).planRemoteCommand(file, args, given);
+  // Another machine picks its own ports.
+  const planRemotely = isRemote(given) ? (await import('./remote-plan.js')).planRemoteCommand : undefined;
+  const planWith: typeof planCommand = planRemotely
+    ? (_file, _args, more, extras) => planRemotely(file, args, { ...given, ...(more as BackgroundOptions) }, extras)
+    : planCommand;
   const freePorts =
-    freePort === undefined ? undefined : await (await import('../../ready/ports.js')).portsFor(freePort, options.env);
-  if (ready === undefined) return planCommand(file, args, options, { freePorts });
+    freePort === undefined || planRemotely
+      ? undefined
+      : await (await import('../../ready/ports.js')).portsFor(freePort, options.env);
+  if (ready === undefined) return planWith(file, args, options, { freePorts });
   if (ready?.cursor !== undefined) refuse('ready.cursor', ready.cursor, 'a run that is yet to start has no cursor');
   const { timeoutMs } = await (await import('../../ready/readiness.js')).prepareWait(ready, freePorts);
   const again = {
@@ -36,7 +42,7 @@ export async function planDetached(
   };
   const { stdin = options.input === undefined ? 'open' : undefined, leftovers = 'wait' } = options;
   const waitsOnlyAfterSuccess = options.leftovers === undefined;
-  const plan = planCommand(
+  const plan = planWith(
     file,
     args,
     { ...options, stdin, leftovers },

@@ -6,7 +6,8 @@ import type { StreamName } from '../../os/types.js';
 import { changesIn } from '../root/changes.js';
 import { type RunRef, runFile } from '../root/layout.js';
 import { parseLines, parseObject, readBytes } from '../root/read-file.js';
-import { isLive, mustObserve } from '../run/status.js';
+import { observeAttended } from '../run/attended.js';
+import { isLive } from '../run/status.js';
 
 export interface Observation {
   /** From 1. */
@@ -88,7 +89,7 @@ export async function* followObservations(
   let next = 0;
   for await (const _ of changesIn([run.path], { signal })) {
     // The state is read first: a run that has ended by now has no observation that the read below misses.
-    const ended = !isLive(mustObserve(run));
+    const ended = !isLive(observeAttended(run));
     for (const { at, line } of observationLines(run, next)) {
       next = at + line.length + 1;
       const observation = parse(line);

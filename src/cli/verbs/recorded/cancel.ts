@@ -16,6 +16,7 @@ function describe(result: CancelResult, waited: boolean): string {
   const { answer, forced, treeGone } = result;
   const spared = sparedClause(result);
   if (answer === 'already-finished' && treeGone) return `had already finished: it ${describeRun(result)}${spared}`;
+  if (result.state === 'unreachable') return describeRun(result);
   if (waited) {
     const how = forced ? 'was forced: its supervisor was killed' : describeRun(result);
     if (spared) return `${how}${spared}; the rest of its tree ${treeGone ? 'is gone' : 'is not proven gone'}`;
