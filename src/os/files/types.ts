@@ -11,6 +11,14 @@ export interface LockFile {
   close(): void;
 }
 
+/** A kernel pipe, as two descriptors that no command inherits unless it is given them. */
+export interface Pipe {
+  readonly read: number;
+  readonly write: number;
+  /** Does nothing for an end that has been closed. */
+  close(end: 'read' | 'write'): void;
+}
+
 export interface FilePlatform {
   /** Set where a directory cannot be renamed while a file in it is open. */
   readonly pinsOpenFiles?: true;
@@ -31,6 +39,7 @@ export interface FilePlatform {
    * the next flush of anything on the drive makes it survive a power cut too.
    */
   handToDrive?(path: string): void;
+  openPipe(): Pipe;
   /** Whether the reader of a pipe, socket or terminal has gone, found out without writing to it. */
   hasHungUp(fd: number): boolean;
   /** Renames over an existing file, atomically. */

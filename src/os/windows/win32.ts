@@ -94,6 +94,7 @@ const DUPLICATE_SAME_ACCESS = 2;
 
 // node.exe has its own copy of the C runtime, so only its libuv can translate its descriptors.
 export const handleOf = libuv('intptr_t uv_get_osfhandle(int)');
+export const makePipe = libuv('int uv_pipe(void *, int, int)');
 export const descriptorFor = libuv('int uv_open_osfhandle(intptr_t)');
 
 /** What a call writes through a pointer to a handle or a pointer. */

@@ -2,8 +2,10 @@ import { chmodSync, closeSync, openSync } from 'node:fs';
 import { homedir } from 'node:os';
 import { isAbsolute, join } from 'node:path';
 import { fsync, rename } from '../../files/async.js';
+import { pipeOf } from '../../files/pipe.js';
 import type { FilePlatform } from '../../files/types.js';
-import { hasHungUp } from '../descriptors.js';
+import { hasHungUp, openPipe } from '../descriptors.js';
+import { close } from '../tracked.js';
 
 /** What every Unix does alike. */
 export const unixFiles: Omit<FilePlatform, 'lockFile' | 'checkRoot'> = {
@@ -17,6 +19,7 @@ export const unixFiles: Omit<FilePlatform, 'lockFile' | 'checkRoot'> = {
     const fd = openSync(path, 'r');
     await fsync(fd).finally(() => closeSync(fd));
   },
+  openPipe: () => pipeOf(openPipe(), close),
   hasHungUp,
   replace: rename,
 };

@@ -1,11 +1,13 @@
 import { closeSync, openSync } from 'node:fs';
 import { homedir } from 'node:os';
 import { isAbsolute, join, toNamespacedPath } from 'node:path';
+import { getSystemErrorName } from 'node:util';
 import { at, now } from '../../../base/clock.js';
 import { fsync, rename } from '../../files/async.js';
+import { pipeOf } from '../../files/pipe.js';
 import type { FilePlatform } from '../../files/types.js';
-import { errorCode } from '../../system-error.js';
-import { handleOf, ntdll } from '../win32.js';
+import { errorCode, SystemError } from '../../system-error.js';
+import { handleOf, makePipe, ntdll } from '../win32.js';
 import { lockFile } from './locks.js';
 import { checkRoot } from './root.js';
 import { protectDirectory } from './security.js';
@@ -55,6 +57,12 @@ export const windowsFiles: FilePlatform = {
   checkRoot: (path) => checkRoot(path),
   protectDirectory: (path) => protectDirectory(toNamespacedPath(path)),
   flushDirectory,
+  openPipe() {
+    const ends = new Int32Array(2);
+    const failure = makePipe(ends, 0, 0);
+    if (failure !== 0) throw new SystemError('uv_pipe', getSystemErrorName(failure));
+    return pipeOf({ read: ends[0] as number, write: ends[1] as number }, closeSync);
+  },
   hasHungUp(fd) {
     // Ten ULONGs, of which the ninth is the state. Anything but a pipe fails the query.
     const pipe = new Uint32Array(10);
