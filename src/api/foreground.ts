@@ -5,9 +5,17 @@ export type { Duration, Size } from '../base/quantities.js';
 export type { Outcome, Termination, Verdict } from '../lifecycle/outcome.js';
 export type { CancelAnswer, Phase } from '../lifecycle/phases.js';
 export type { Cause } from '../lifecycle/stop-reason.js';
-export type { Input, LookupOptions, RunOptions, StartOptions } from '../options/command.js';
+export type {
+  Argument,
+  Input,
+  LinesOptions,
+  LookupOptions,
+  RunOptions,
+  RunOptions as StartOptions,
+} from '../options/command.js';
 export type { Keystrokes } from '../options/queries.js';
 export type { ReadyOptions } from '../options/readiness.js';
+export type { Destination, InputFile, OutputFile, Source } from '../options/wiring.js';
 export type { BoundaryKind, StreamName } from '../os/types.js';
 export { NotReady, type ReadyResult } from '../ready/not-ready.js';
 export type {
@@ -26,6 +34,7 @@ export { type Validation, validateExecutable } from '../run/validate.js';
 export { DEFAULT_SPARE } from '../tree/sparing/list.js';
 export type { BoundaryFinding, Diagnosis } from './doctor.js';
 export { type RunHandle, start } from './start.js';
+export { $, type Template, type TemplateOptions, type TemplateRun, type TemplateValue } from './template.js';
 
 /**
  * Tries a real command in each kind of boundary, as `runhold doctor` does.

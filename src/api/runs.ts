@@ -1,5 +1,6 @@
 import { refuse } from '../base/errors.js';
 import type { NotificationPage } from '../notify/notifications.js';
+import type { Argument, FromProgram } from '../options/command.js';
 import type {
   CancelOptions,
   EventsOptions,
@@ -49,6 +50,7 @@ import type { Inspection } from '../recorded/client/inspect.js';
 import type { LiveList, Ownership } from '../recorded/client/live.js';
 import type { ProbePlace, RunReadiness } from '../recorded/client/ready.js';
 import type { Sent } from '../recorded/client/send.js';
+import type { Signalled } from '../recorded/client/signal.js';
 import type { TeardownResult } from '../recorded/client/teardown.js';
 import type { WaitResult } from '../recorded/client/wait.js';
 import type { Launch } from '../recorded/launcher/launch.js';
@@ -68,7 +70,7 @@ import type { RunLogQuery as LogQuery } from '../store/streams/logs.js';
 import type { LogEntry } from '../store/streams/merged-logs.js';
 import type { FollowedObservations, StoredObservation } from '../store/streams/observations.js';
 
-export interface DetachOptions extends BackgroundOptions, RecordOptions {}
+export interface DetachOptions extends FromProgram<BackgroundOptions>, RecordOptions {}
 
 export interface MonitorCommandOptions extends Omit<DetachOptions, 'ready'>, MonitorOptions {}
 
@@ -89,7 +91,9 @@ export interface DetachedRun extends Launch {
   readonly readiness?: RunReadiness;
   ready(options: ReadyOptions): Promise<RunReadiness>;
   observations(options?: FollowedObservations): AsyncIterable<StoredObservation>;
-  send(input: string | SendOptions): Promise<Sent>;
+  /** Afterwards, this handle's `ready({ output })` looks only at what follows. */
+  send(input: string | Uint8Array | SendOptions): Promise<Sent>;
+  signal(name: string | number): Promise<Signalled>;
   screen(): Promise<Screen>;
   resize(cols: number, rows: number): Promise<void>;
   status(): Promise<Inspection>;
@@ -131,10 +135,10 @@ export class Runs {
    * const web = await runs.start('npm', ['run', 'dev'], { name: 'web', ready: { port: 5173 } });
    */
   start(file: string, options?: DetachOptions): Promise<DetachedRun>;
-  start(file: string, args?: readonly string[], options?: DetachOptions): Promise<DetachedRun>;
-  async start(file: string, second?: readonly string[] | DetachOptions, third?: DetachOptions): Promise<DetachedRun> {
+  start(file: string, args?: readonly Argument[], options?: DetachOptions): Promise<DetachedRun>;
+  async start(file: string, second?: readonly Argument[] | DetachOptions, third?: DetachOptions): Promise<DetachedRun> {
     const { launchWork } = launching();
-    const [args, given] = running().argsAndOptions<DetachOptions>(second, third);
+    const [args, given] = running().plainCall<BackgroundOptions & RecordOptions>(second, third);
     const [recordOptions, options] = splitRecordOptions(BACKGROUND, given);
     const launch = await launchWork(this.#root, { kind: 'command', file, args, options }, recordOptions);
     const handle = this.#handle(launch, { ...given });
@@ -148,14 +152,17 @@ export class Runs {
    */
   monitor(watched: { run: string }, options?: WatchOptions & MonitorOptions & RecordOptions): Promise<DetachedRun>;
   monitor(file: string, options?: MonitorCommandOptions): Promise<DetachedRun>;
-  monitor(file: string, args?: readonly string[], options?: MonitorCommandOptions): Promise<DetachedRun>;
+  monitor(file: string, args?: readonly Argument[], options?: MonitorCommandOptions): Promise<DetachedRun>;
   async monitor(
     first: string | { run: string },
     second?: unknown,
     third?: MonitorCommandOptions,
   ): Promise<DetachedRun> {
     const { launchWork } = launching();
-    const [args, given] = running().argsAndOptions<MonitorCommandOptions>(second, third);
+    const [args, given] = running().plainCall<Omit<BackgroundOptions, 'ready'> & RecordOptions & MonitorOptions>(
+      second,
+      third,
+    );
     if (typeof given === 'object' && 'ready' in given)
       refuse('ready', given.ready, "call ready on the monitor's handle");
     const watches = typeof first === 'object' && first !== null;
@@ -192,6 +199,7 @@ export class Runs {
 
   #handle(launch: Launch, place?: ProbePlace): DetachedRun {
     const id = launch.runId;
+    let lastSend: Promise<string | undefined> | undefined;
     return {
       ...launch,
       id,
@@ -199,9 +207,21 @@ export class Runs {
       wait: (settings) => this.wait(id, settings),
       cancel: (settings) => this.cancel(id, settings),
       logs: (settings) => this.logs(id, settings),
-      ready: (settings) => this.#ready(id, settings, place),
+      ready: async (settings) => {
+        const cursor = settings?.output !== undefined && settings.cursor === undefined ? await lastSend : undefined;
+        return this.#ready(id, cursor === undefined ? settings : { ...settings, cursor }, place);
+      },
       observations: (settings) => this.observations(id, settings),
-      send: (input) => this.send(id, input),
+      send: (input) => {
+        const [sending, earlier] = [this.send(id, input), lastSend];
+        lastSend = sending.then(
+          ({ bytes, cursor }) => (bytes > 0 ? cursor : earlier),
+          () => earlier,
+        );
+        // Another promise, so that a failure which nobody awaits is still reported.
+        return sending.then();
+      },
+      signal: (name) => this.signal(id, name),
       screen: () => this.screen(id),
       resize: (cols, rows) => this.resize(id, cols, rows),
     };
@@ -222,8 +242,8 @@ export class Runs {
    * @example
    * await runs.send('repl', { text: '6 * 7', enter: true });
    */
-  async send(id: string, input: string | SendOptions): Promise<Sent> {
-    const options = typeof input === 'string' ? { text: input } : input;
+  async send(id: string, input: string | Uint8Array | SendOptions): Promise<Sent> {
+    const options: SendOptions = (await import('../run/input/keys.js')).keystrokesOf(input);
     checkOptions(SEND, options);
     const { stream, ...rest } = options;
     if (stream && rest.secret) refuse('secret', rest.secret, 'a secret must be known whole, so give it as text');
@@ -244,6 +264,15 @@ export class Runs {
   async resize(id: string, cols: number, rows: number): Promise<void> {
     const size = sizeOf(cols, rows);
     return (await import('../recorded/client/screen.js')).resizeRun(this.#find(id), size);
+  }
+
+  /**
+   * Sends a signal to the command of a run or a service, and to nothing else of its tree. It cancels nothing.
+   * @example
+   * await runs.signal('web', 'SIGHUP');
+   */
+  async signal(id: string, name: string | number): Promise<Signalled> {
+    return (await import('../recorded/client/signal.js')).signalCommand(this.#find(id), name);
   }
 
   /** One bounded page of the kept lines that match. */

@@ -1,44 +1,66 @@
+import type { Readable } from 'node:stream';
 import { Refusal } from '../base/errors.js';
-import type { StartOptions } from '../options/command.js';
+import type { Argument, LinesOptions, RunOptions } from '../options/command.js';
 import { KEYSTROKES, type Keystrokes } from '../options/queries.js';
 import type { ReadyOptions } from '../options/readiness.js';
 import { checkNames } from '../options/table.js';
+import { signalToSend } from '../options/values.js';
 import type { StreamName } from '../os/types.js';
 import type { ReadyResult } from '../ready/not-ready.js';
-import type { OutputListeners } from '../ready/owned.js';
-import { Holdback } from '../run/holdback.js';
+import type { Hosting } from '../run/hosting.js';
 import { Keyboard } from '../run/input/keyboard.js';
-import { bytesOf } from '../run/input/keys.js';
+import { bytesOf, keystrokesOf } from '../run/input/keys.js';
 import { type BareHandle, startHosted } from '../run/run.js';
+import { OutputFeed } from '../run/streams/feed.js';
 import { type TerminalHandle, terminalHandle } from './terminal.js';
 
 export interface RunHandle extends BareHandle, TerminalHandle {
-  /** Resolves when every condition holds. Rejects with `NotReady` if the run ends or the time runs out first. */
+  /** Its stdout from the first byte. Once taken it must be read, or the command is held back. Destroying it stops the run. */
+  readonly stdout: Readable;
+  /** The same for its stderr. */
+  readonly stderr: Readable;
+  /**
+   * Each line, without its ending, at the loop's pace. Leaving the loop early stops the run.
+   * @example
+   * for await (const line of start('npm', ['test']).lines()) console.log(line);
+   */
+  lines(options?: LinesOptions): AsyncIterableIterator<string>;
+  /**
+   * Resolves when every condition holds. Rejects with `NotReady` if the run ends or the time runs out first. After
+   * `send`, `output` looks only at what follows.
+   */
   ready(options: Omit<ReadyOptions, 'cursor'>): Promise<ReadyResult>;
   /** For a run with `stdin: "open"` or `pty`. Resolves once the command's pipe or terminal has it all. */
-  send(input: string | Keystrokes): Promise<void>;
+  send(input: string | Uint8Array | Keystrokes): Promise<void>;
+  /** Sends a signal, such as `SIGHUP`, to the command alone, and cancels nothing. False if the command has ended. */
+  signal(name: string | number): boolean;
 }
 
-/**
- * Starts a command, and returns at once.
- * @example
- * await using server = start('npm', ['run', 'dev']);
- * await server.ready({ port: 5173 });
- */
-export function start(file: string, options?: StartOptions): RunHandle;
-export function start(file: string, args?: readonly string[], options?: StartOptions): RunHandle;
-export function start(file: string, args?: unknown, options?: StartOptions): RunHandle {
-  const listeners: OutputListeners = new Set();
-  const holdback = new Holdback();
-  function sink(chunk: Buffer, stream: StreamName): Promise<void> | undefined {
-    const behind = [...listeners].flatMap((listener) => listener(chunk, stream) ?? []);
-    return behind.length === 0 ? undefined : holdback.until(Promise.all(behind));
-  }
-  const { handle, owner, settings } = startHosted(file, args, options, { sink, beforeLastRead: holdback.end });
-  let keyboard: Keyboard | undefined;
+const reading = (): typeof import('../run/streams/reading.js') => require('../run/streams/reading.js');
 
-  async function send(input: string | Keystrokes): Promise<void> {
-    const keystrokes = typeof input === 'string' ? { text: input } : input;
+/** Not enumerable, since a stream that is made and never read would hold the command back. */
+function streamProperty(make: () => Readable): PropertyDescriptor {
+  let stream: Readable | undefined;
+  return { get: () => (stream ??= make()) };
+}
+
+/** `start`, with what `$` builds on. */
+export function startWithHandle(
+  file: string,
+  args: unknown,
+  options: RunOptions | undefined,
+  hosting?: Hosting,
+): { readonly handle: RunHandle; wholeStdout(): Promise<string> } {
+  const feed = new OutputFeed();
+  const streamed = new Set<StreamName>();
+  const { sink, beforeLastRead } = feed;
+  const { handle, owner, call } = startHosted(file, args, options, { ...hosting, sink, beforeLastRead }, streamed);
+  const started = { owner, feed, call, streamed, done: handle.done };
+  let keyboard: Keyboard | undefined;
+  let lastSend = feed.passed;
+
+  async function send(input: string | Uint8Array | Keystrokes): Promise<void> {
+    const keystrokes = keystrokesOf(input);
     checkNames(KEYSTROKES, keystrokes);
     const { child } = owner;
     if (child === undefined || owner.phase === 'finished')
@@ -47,10 +69,37 @@ export function start(file: string, args?: unknown, options?: StartOptions): Run
       throw new Refusal('cannot send, as stdin is closed: start with stdin: "open" or pty', 'input_closed');
     keyboard ??= new Keyboard(child);
     const applicationKeys = (): boolean => child.terminal?.display.hasApplicationKeys === true;
-    await keyboard.type(bytesOf(keystrokes, child.resize !== undefined, applicationKeys), keystrokes.eof ?? false);
+    const bytes = bytesOf(keystrokes, child.resize !== undefined, applicationKeys);
+    if (bytes.length > 0) lastSend = feed.passed;
+    await keyboard.type(bytes, keystrokes.eof ?? false);
   }
 
-  const ready: RunHandle['ready'] = async (conditions) =>
-    (await import('../ready/owned.js')).awaitOwnerReady(owner, settings, listeners, conditions);
-  return Object.assign(handle, terminalHandle(owner, settings), { ready, send });
+  async function ready(conditions: ReadyOptions): Promise<ReadyResult> {
+    const from = lastSend;
+    return (await import('../ready/owned.js')).awaitOwnerReady(owner, feed, from, conditions);
+  }
+
+  const methods = {
+    ready,
+    send,
+    lines: (settings?: LinesOptions) => reading().linesOf(started, settings),
+    signal: (name: string | number) => owner.signal(signalToSend.parse('the signal', name)),
+  };
+  const whole = Object.defineProperties(Object.assign(handle, terminalHandle(owner, call.options), methods), {
+    stdout: streamProperty(() => reading().streamOf(started, 'stdout')),
+    stderr: streamProperty(() => reading().streamOf(started, 'stderr')),
+  });
+  return { handle: whole as RunHandle, wholeStdout: () => reading().wholeStdout(started) };
+}
+
+/**
+ * Starts a command, and returns at once.
+ * @example
+ * await using server = start('npm', ['run', 'dev']);
+ * await server.ready({ port: 5173 });
+ */
+export function start(file: string, options?: RunOptions): RunHandle;
+export function start(file: string, args?: readonly Argument[], options?: RunOptions): RunHandle;
+export function start(file: string, args?: unknown, options?: RunOptions): RunHandle {
+  return startWithHandle(file, args, options).handle;
 }

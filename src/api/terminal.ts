@@ -1,6 +1,6 @@
 // The screen and the size of a run that this process owns.
 import { Refusal, spell } from '../base/errors.js';
-import type { StartOptions } from '../options/command.js';
+import type { RunOptions } from '../options/command.js';
 import type { Screen } from '../output/screen/types.js';
 import type { Owner } from '../run/owner.js';
 import { sizeOf } from '../run/terminal/size.js';
@@ -13,7 +13,7 @@ export interface TerminalHandle {
   resize(cols: number, rows: number): void;
 }
 
-export function terminalHandle(owner: Owner, settings: StartOptions): TerminalHandle {
+export function terminalHandle(owner: Owner, settings: RunOptions): TerminalHandle {
   function terminalOf(): RunChild['terminal'] {
     if (!settings.pty) throw new Refusal(`the run has no terminal: start it with ${spell('pty', true)}`, 'wrong_state');
     return owner.child?.terminal;
@@ -26,7 +26,7 @@ export function terminalHandle(owner: Owner, settings: StartOptions): TerminalHa
         import('../output/scrub/scrub.js'),
         import('../output/scrub/secrets.js'),
       ]);
-      return terminal.display.read(new Secrets(secretsOfCommand(settings.env, {}, settings.cwd)));
+      return terminal.display.read(new Secrets(secretsOfCommand(owner.plan?.env, {}, owner.plan?.cwd)));
     },
     resize(cols, rows) {
       const size = sizeOf(cols, rows);

@@ -17,6 +17,7 @@ export const VERB_GROUPS: Record<string, VerbTable> = {
     logs: { summary: 'Print the output of runs or services', load: () => import('./verbs/recorded/logs.js') },
     events: { summary: "Print a run's events as JSON Lines", load: () => import('./verbs/recorded/events.js') },
     cancel: { summary: 'Ask a run to stop', load: () => import('./verbs/recorded/cancel.js') },
+    signal: { summary: "Send a signal to a run's command", load: () => import('./verbs/recorded/signal.js') },
     reap: { summary: 'Clean up after runs whose supervisor died', load: () => import('./verbs/recorded/reap.js') },
     prune: { summary: 'Delete old finished runs', load: () => import('./verbs/recorded/prune.js') },
   },

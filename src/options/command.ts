@@ -3,13 +3,17 @@ import { quote, Refusal, refuse } from '../base/errors.js';
 import { BOUNDARIES, type StreamName, type TerminalSize } from '../os/types.js';
 import { type Given, readOptions, type Table } from './table.js';
 import * as is from './values.js';
+import { destination, source } from './wiring.js';
 
 export type Input = string | Uint8Array | AsyncIterable<string | Uint8Array>;
 export type Variables = Record<string, string | null | undefined>;
+export type Argument = string | number;
 
 const MAX_WITNESS_BYTES = 64 * 1024;
 /** V8's longest string is a little over this. */
 const LARGEST_MAX_OUTPUT = 500 * 1024 * 1024;
+/** Node takes no larger one, and the largest of all means "leave it as it is" to the kernel. */
+const LARGEST_ID = 2 ** 31 - 1;
 const SMALLEST_MAX_MEMORY = 1024 * 1024;
 /** Linux has no more pids than this. */
 const LARGEST_MAX_PROCESSES = 4 * 1024 * 1024;
@@ -32,6 +36,16 @@ const variables: is.ValueType<Variables, Variables, 'env'> = {
       if (value.includes('\0')) throw new Refusal(`env ${quote(name)} holds a NUL byte, which no program can receive`);
     }
     return env as Variables;
+  },
+};
+
+const variablesOrNumbers: is.ValueType<Record<string, Argument | null | undefined>, Variables, 'env'> = {
+  ...variables,
+  parse(option, env) {
+    const numbers =
+      Symbol.iterator in Object(env) ? [] : Object.entries(env ?? {}).filter(([, value]) => Number.isFinite(value));
+    const asText = Object.fromEntries(numbers.map(([name, value]) => [name, String(value)]));
+    return variables.parse(option, numbers.length > 0 ? { ...(env as Variables), ...asText } : env);
   },
 };
 
@@ -104,6 +118,12 @@ const memoryLimit: typeof is.size = {
   },
 };
 
+const cappedOutput = is.atMost(is.size, LARGEST_MAX_OUTPUT, 'the most is 500MiB; take more through a file or a stream');
+const outputLimit: typeof is.size = {
+  ...cappedOutput,
+  parse: (name, value) => (value === Number.POSITIVE_INFINITY ? LARGEST_MAX_OUTPUT : cappedOutput.parse(name, value)),
+};
+
 const inEachStart = (description: string) => ({ run: description, monitor: description, run_suite: description });
 const BESIDE_THE_FILE = 'The working directory, relative to this file.';
 
@@ -127,36 +147,48 @@ export const LOOKUP = {
   },
   /** Which of the host's variables the command gets. Default: all. */
   inheritEnv: { type: inherited },
+  /** Puts each `node_modules/.bin` from `cwd` upwards before the rest of `PATH`. */
+  preferLocal: { type: is.boolean, help: 'look for programs in node_modules/.bin first' },
   /** Treats `file` as text for `/bin/sh`, or for the shell that this names. `args` are appended to it, each as one literal word. */
   shell: { type: shell, default: false, help: 'treat the command as shell text' },
+} satisfies Table;
+
+/** The options of `LOOKUP` that a program may write in more ways than plain data can hold. */
+export const FROM_PROGRAM = {
+  /** The command's directory, as a path or a `file:` URL. Default: `workspace`, else the host's. */
+  cwd: { type: is.location('directory') },
+  /** A directory inside which `cwd` must resolve, links included. */
+  workspace: { type: is.location('directory') },
+  /** Overrides. `null` removes a variable. */
+  env: { type: variablesOrNumbers },
 } satisfies Table;
 
 /** What the whole tree may use. A tree that passes a `max` is killed, and the run is `command_failed` with code 137. */
 export const LIMITS = {
   /** Kills the tree when its memory passes this, as `memory-limit`. A page that its processes share counts once. */
   maxMemory: {
-    type: memoryLimit,
+    type: is.orNoLimit(memoryLimit),
     help: 'kill the tree and exit 137 when its memory passes this (512MiB, 2GiB)',
     tools: { run: 'Such as 2GiB' },
     file: { service: 'Its whole tree is killed above this.', task: 'Its whole tree is killed above this.' },
   },
   /** Kills the tree when it has more processes than this at one time, as `process-limit`. */
   maxProcesses: {
-    type: is.count(1, LARGEST_MAX_PROCESSES),
+    type: is.orNoLimit(is.count(1, LARGEST_MAX_PROCESSES)),
     help: 'the same for its number of processes',
     tools: { run: '' },
     file: { service: '', task: '' },
   },
   /** Kills the tree when all its processes, ended ones too, have computed for this long, as `cpu-time-limit`. */
   maxCpuTime: {
-    type: is.timeLimit,
+    type: is.orNoLimit(is.timeLimit),
     help: 'the same for its CPU time',
     tools: { run: '' },
     file: { service: '', task: '' },
   },
   /** Slows the tree to this many processors, such as 2 or 0.5. The run is `rejected` where the kernel cannot. */
   cpus: {
-    type: is.number(0.01, 4096),
+    type: is.orNoLimit(is.number(0.01, 4096)),
     help: 'slow the tree to this many processors, where the kernel can (see doctor)',
     tools: { run: '' },
     file: { service: '', task: '' },
@@ -168,7 +200,7 @@ export const COMMAND = {
   ...LOOKUP,
   /** Cancels as `deadline_exceeded`, counted from the call. */
   timeout: {
-    type: is.timeLimit,
+    type: is.orNoLimit(is.timeLimit),
     help: 'stop after this long and exit 124 (30s, 5m; a bare number is seconds)',
     tools: { run: 'Stop it after this long. Default: never', monitor: '' },
     file: { task: '' },
@@ -176,7 +208,7 @@ export const COMMAND = {
   },
   /** Cancels as `deadline_exceeded` after this long with no output. */
   idleTimeout: {
-    type: is.timeLimit,
+    type: is.orNoLimit(is.timeLimit),
     help: 'stop after this long with no output and exit 124',
     tools: { monitor: '' },
     published: true,
@@ -254,6 +286,10 @@ export const COMMAND = {
   },
   /** `stdout` gives both streams one pipe, which keeps their true order. All the output is then `stdout`. */
   stderr: { type: is.choice(['pipe', 'stdout']), published: true },
+  /** The user to run it as, which takes root. It gets no supplementary groups, and keeps the host's `gid` unless given one. */
+  uid: { type: is.count(0, LARGEST_ID) },
+  /** The group to run it as. */
+  gid: { type: is.count(0, LARGEST_ID) },
 } satisfies Table;
 
 export const START = {
@@ -264,20 +300,38 @@ export const START = {
   signal: { type: is.abortSignal },
   /** The most that each stream keeps, as its head and its tail. Default: 16 MiB. */
   maxOutput: {
-    type: is.atMost(is.size, LARGEST_MAX_OUTPUT, 'the most is 500MiB; take more through onOutput'),
+    type: outputLimit,
     default: '16MiB',
   },
   /** Sees every byte. A promise that it returns pauses that stream. */
   onOutput: { type: is.callback<(chunk: Buffer, stream: StreamName) => unknown>() },
 } satisfies Table;
 
+/** What the library's `run`, `start` and `$` take. */
 export const RUN = {
   ...START,
+  ...FROM_PROGRAM,
+  /** `open` keeps it open for `send`. `inherit` and `{ file }` go straight to the command. Default: `closed`, or `open` with `pty`. */
+  stdin: { type: source },
+  /** `inherit` and `{ file }` bypass the report. A writable stream gets a copy, and is not ended. Default: `pipe`. */
+  stdout: { type: destination() },
+  /** The same, or `stdout` to give both streams one pipe or file, which keeps their true order. */
+  stderr: { type: destination('stdout') },
+  /** Shares the host's terminal, and each stream that has no option of its own. */
+  stdio: { type: is.choice(['inherit']) },
   /** Throws a `RunError` unless the run succeeded and the default `maxOutput` cut nothing. */
   check: { type: is.boolean, default: false },
 } satisfies Table;
 
+export const LINES = {
+  /** With `both`, the lines of the two come as they are read. Default: `stdout`. */
+  stream: { type: is.choice(['stdout', 'stderr', 'both']), default: 'stdout' },
+} satisfies Table;
+
+export interface LinesOptions extends Given<typeof LINES> {}
 export interface LookupOptions extends Given<typeof LOOKUP> {}
+/** Options as the library takes them, from the same as plain data. */
+export type FromProgram<Options> = Omit<Options, keyof typeof FROM_PROGRAM> & Given<typeof FROM_PROGRAM>;
 export interface StartOptions extends Given<typeof START> {}
 export interface RunOptions extends Given<typeof RUN> {}
 

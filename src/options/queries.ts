@@ -82,7 +82,10 @@ export const WAIT = {
   /** Of several runs, waits only for the first to end. */
   any: { type: is.boolean, default: false, help: 'return when the first has ended' },
   /** Default: none. */
-  timeout: { type: is.duration, help: 'give up after this long; the runs go on (default: none, or 60s for readiness)' },
+  timeout: {
+    type: is.orNoLimit(is.duration),
+    help: 'give up after this long; the runs go on (default: none, or 60s for readiness)',
+  },
   /** Ends the wait with the signal's reason. It cancels nothing. */
   signal: { type: is.abortSignal },
 } satisfies Table;
@@ -98,7 +101,7 @@ export const CANCEL = {
     tools: { cancel_run: 'Also end a stuck supervisor' },
   },
   /** Gives up waiting. Default: none. */
-  timeout: { type: is.duration },
+  timeout: { type: is.orNoLimit(is.duration) },
   /** Ends the wait with the signal's reason. The request stays. */
   signal: { type: is.abortSignal },
 } satisfies Table;

@@ -72,6 +72,19 @@ export const path = (placeholder: 'file' | 'directory'): typeof text => ({
   parse: (name, value) => text.parse(name, value) || refuse(name, value, 'it is empty'),
 });
 
+/** A path, which a program may also give as a `file:` URL. */
+export const location = (placeholder: 'file' | 'directory'): ValueType<string | URL, string, 'text'> => {
+  const asText = path(placeholder);
+  return {
+    ...asText,
+    parse(name, value) {
+      if (!(value instanceof URL)) return asText.parse(name, value);
+      if (value.protocol !== 'file:') refuse(name, value.protocol, 'give a path or a file: URL');
+      return asText.parse(name, (require('node:url') as typeof import('node:url')).fileURLToPath(value));
+    },
+  };
+};
+
 export const matching = (placeholder: string, regex: RegExp, remedy: string): typeof text => ({
   kind: 'text',
   placeholder,
@@ -121,6 +134,15 @@ export const timeLimit: typeof duration = {
   parse: (name, value, bareUnit) =>
     parseDuration(name, value, bareUnit) || refuse(name, value, 'give more than zero, or leave it out for no limit'),
 };
+
+/** `Infinity` is the same as leaving the limit out. */
+export const orNoLimit = <Given, Parsed, K extends Kind>(
+  type: ValueType<Given, Parsed, K>,
+): ValueType<Given, Parsed | undefined, K> => ({
+  ...type,
+  parse: (name, value, bareUnit) =>
+    value === Number.POSITIVE_INFINITY ? undefined : type.parse(name, value, bareUnit),
+});
 
 export const size: ValueType<Size, number, 'size'> = { kind: 'size', placeholder: 'size', parse: parseSize };
 

@@ -8,6 +8,8 @@ export interface StreamReport {
   readonly bytes: Buffer;
   readonly bytesSeen: number;
   readonly truncated: boolean;
+  /** The same as `text`, for a template or a concatenation. */
+  toString(): string;
 }
 
 const NOTHING = Buffer.alloc(0);
@@ -16,20 +18,28 @@ const LONGEST_CHARACTER = 4;
 /** Decoding binary output stops the host for 15 ms a MiB, so beyond this size it waits until the text is read. */
 const DECODED_AT_ONCE = 1024 * 1024;
 
+/** Not enumerable, so that a report stays plain data to a comparison and to `structuredClone`. */
+const AS_TEXT: PropertyDescriptor = {
+  value(this: StreamReport): string {
+    return this.text;
+  },
+};
+
 function reportOf(bytes: Buffer, bytesSeen: number, decode: () => string): StreamReport {
   const rest = { bytes, bytesSeen, truncated: bytesSeen > bytes.length };
-  if (bytes.length <= DECODED_AT_ONCE) return { text: decode(), ...rest };
+  if (bytes.length <= DECODED_AT_ONCE) return Object.defineProperty({ text: decode(), ...rest }, 'toString', AS_TEXT);
   const text = once(decode);
-  return {
+  const lazy = {
     get text() {
       return text();
     },
     ...rest,
   };
+  return Object.defineProperty(lazy, 'toString', AS_TEXT);
 }
 
 /** The length without a last character that is cut short. */
-function wholeCharacters(bytes: Buffer): number {
+export function wholeCharacters(bytes: Buffer): number {
   let start = bytes.length - 1;
   while (bytes.length - start < LONGEST_CHARACTER && isContinuation(bytes[start])) start--;
   const leadingOnes = Math.clz32(~((bytes[start] ?? 0) << 24));

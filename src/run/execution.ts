@@ -1,7 +1,7 @@
 import { type Budget, settlesWithin } from '../base/budget.js';
 import { now } from '../base/clock.js';
 import { messageOf } from '../base/errors.js';
-import type { ExitStatus } from '../os/types.js';
+import type { Child, ChildListener, ExitStatus, OutputMode, StreamName } from '../os/types.js';
 import { automaticBoundaries } from '../tree/boundaries.js';
 import { GuardedTree } from '../tree/guarded-tree.js';
 import { explainLaunchFailure, type Stdio } from '../tree/launch.js';
@@ -13,6 +13,7 @@ import { feedInput } from './input/input.js';
 import { letLeftoversFinish } from './leftovers.js';
 import { OomEvidence } from './oom.js';
 import type { RunPlan } from './options/plan.js';
+import { isDirect, wantsTerminal } from './options/wiring.js';
 import { OutputFlow } from './output.js';
 import type { RunFault } from './report.js';
 import type { RunChild } from './terminal/terminal.js';
@@ -21,6 +22,7 @@ import type { RunChild } from './terminal/terminal.js';
 const STATUS_PATIENCE_MS = 200;
 
 const terminals = (): typeof import('./terminal/terminal.js') => require('./terminal/terminal.js');
+const wiring = (): typeof import('./wiring.js') => require('./wiring.js');
 
 export interface ExecutionEvents {
   /** The command has ended, and with `leftovers: "wait"` its tree too. Or the tree has passed a limit. */
@@ -29,12 +31,16 @@ export interface ExecutionEvents {
   fault(stage: RunFault['stage'], message: string): void;
 }
 
-function stdioFor(plan: RunPlan, hosting: Hosting): Stdio {
+/** A file, or one of the host's own streams, replaces its entry at the launch. */
+function stdioFor(plan: RunPlan, hosting: Hosting, sharesTerminal: boolean): Stdio {
+  const outputOf = (stream: StreamName): OutputMode =>
+    plan.wiring[stream] === 'ignore' ? 'ignore' : (hosting[stream] ?? 'pipe');
   return {
     stdin: hosting.stdin ?? (plan.input === undefined && !plan.stdinOpen ? 'closed' : 'pipe'),
-    stdout: hosting.stdout ?? 'pipe',
-    stderr: plan.stderr === 'stdout' ? 'merge' : (hosting.stderr ?? 'pipe'),
-    terminal: plan.pty ?? hosting.terminal ?? 'none',
+    stdout: outputOf('stdout'),
+    stderr: plan.stderr === 'stdout' ? 'merge' : outputOf('stderr'),
+    terminal: plan.pty ?? hosting.terminal ?? (sharesTerminal ? 'host' : 'none'),
+    user: plan.user,
     passedDescriptors: hosting.passedDescriptors ?? [],
   };
 }
@@ -56,6 +62,9 @@ export class Execution {
   #server: BackgroundServer | undefined;
   /** By pid. It is set once leftovers are to be stopped under `leftovers: "fail"`. */
   #leftoverPorts: Map<number, number[]> | undefined;
+  /** Ends the wait for a slow observer. */
+  #onStopWaiting: (() => void) | undefined;
+  readonly #releaseTerminal: (() => Promise<void>) | undefined;
   readonly #plan: RunPlan;
   readonly #hosting: Hosting;
   readonly #events: ExecutionEvents;
@@ -70,16 +79,22 @@ export class Execution {
     });
     this.accounting = new Accounting(plan.limits, hosting, () => this.status);
     const prefersCgroup = hosting.prefersCgroup === true || plan.limits !== undefined;
-    this.guarded = new GuardedTree({
-      boundaries: plan.boundary === 'auto' ? automaticBoundaries(prefersCgroup) : [plan.boundary],
-      name,
-      adoptsOrphans: hosting.adoptsOrphans ?? false,
-      limits: plan.limits,
-      mayMoveHost: hosting.prefersCgroup,
-      policy: plan.policy,
-      stdio: stdioFor(plan, hosting),
-      onCleanup: hosting.onCleanup,
-    });
+    this.#releaseTerminal = wantsTerminal(plan.stdio, plan.wiring) ? wiring().shareTerminal() : undefined;
+    try {
+      this.guarded = new GuardedTree({
+        boundaries: plan.boundary === 'auto' ? automaticBoundaries(prefersCgroup) : [plan.boundary],
+        name,
+        adoptsOrphans: hosting.adoptsOrphans ?? false,
+        limits: plan.limits,
+        mayMoveHost: hosting.prefersCgroup,
+        policy: plan.policy,
+        stdio: stdioFor(plan, hosting, this.#releaseTerminal !== undefined),
+        onCleanup: hosting.onCleanup,
+      });
+    } catch (error) {
+      this.#releaseTerminal?.().catch(() => {});
+      throw error;
+    }
   }
 
   /** Throws a `Refusal` for a limit that nothing can enforce in this boundary. */
@@ -90,11 +105,17 @@ export class Execution {
     enforcer.checkLimits(limits, boundary, this.guarded.boundary);
   }
 
+  #launchWired(listener: ChildListener): Child {
+    const plan = this.#plan;
+    const launch = (descriptors?: Partial<Stdio>): Child => this.guarded.launch(plan.command, listener, descriptors);
+    return Object.values(plan.wiring).some(isDirect) ? wiring().withDescriptors(plan.wiring, launch) : launch();
+  }
+
   /** Says whether the command is running. If not, `status` says why. */
   launch(): boolean {
     let markExited: () => void;
     try {
-      this.child = this.guarded.launch(this.#plan.command, {
+      this.child = this.#launchWired({
         output: (chunk, stream) => {
           this.child?.terminal?.show(chunk);
           this.output.accept(chunk, stream);
@@ -142,9 +163,10 @@ export class Execution {
       this.#endWait();
   }
 
-  /** Leftovers get no more time to finish by themselves. */
+  /** Leftovers get no more time to finish by themselves, and a slow observer only what is left of the budget. */
   stopWaiting(): void {
     this.#hasStoppedWaiting = true;
+    this.#onStopWaiting?.();
     this.guarded.tree.wake();
   }
 
@@ -222,6 +244,20 @@ export class Execution {
     while (!tree.report().empty && now() < budget.endsAt);
   }
 
+  /** The caller's observers take the last output at their own pace, until there is a request to stop. */
+  async #awaitObservers(delivery: Promise<unknown>, budget: Budget): Promise<void> {
+    if (this.output.hasOwnObserver && !this.#hasStoppedWaiting) {
+      const resume = this.#pauseBudgets(budget);
+      await new Promise<unknown>((resolve) => {
+        this.#onStopWaiting = () => resolve(undefined);
+        void delivery.then(resolve);
+      });
+      resume();
+    }
+    if (await budget.covers(delivery)) return;
+    this.#events.fault('output', 'the output observer had not taken the last output by the end of finalization');
+  }
+
   /** Reports a step's failure as a fault, so that the remaining steps of finalization still run. */
   async #attempt(step: () => unknown): Promise<void> {
     try {
@@ -245,9 +281,9 @@ export class Execution {
       await settlesWithin(Math.max(budget.endsAt - now(), STATUS_PATIENCE_MS), this.#exited);
     await this.#attempt(async () => {
       this.#hosting.beforeLastRead?.();
-      if (await this.output.finish(tree.spared.length > 0, budget)) return;
-      this.#events.fault('output', 'the output observer had not taken the last output by the end of finalization');
+      await this.output.finish(tree.spared.length > 0, (delivery) => this.#awaitObservers(delivery, budget));
     });
+    if (this.#releaseTerminal) await this.#attempt(this.#releaseTerminal);
     await this.#attempt(() => this.guarded.dispose(tree.empty, budget.endsAt));
     return tree;
   }

@@ -1,3 +1,4 @@
+import type { Refusal } from '../base/errors.js';
 import type { Termination } from '../lifecycle/outcome.js';
 import type { Phase } from '../lifecycle/phases.js';
 import type { OutputMode, StreamName, TerminalSize } from '../os/types.js';
@@ -9,6 +10,8 @@ export interface Hosting {
   readonly id?: string;
   /** Takes the place of the one command's tree, for a pipeline. */
   readonly guard?: (request: TreeRequest) => Guarded;
+  /** The host has found the command wrong, so the run is `rejected` with this. */
+  readonly refusal?: Refusal;
   /** Names the cgroup or job. Default: the id. */
   readonly boundaryName?: string;
   /** `auto` means `cgroup` where one can be made. */

@@ -1,4 +1,4 @@
-import type { Budget } from '../base/budget.js';
+import { isWritable } from '../options/wiring.js';
 import type { Child, StreamName } from '../os/types.js';
 import { Capture } from '../output/capture.js';
 import { Witnesses } from '../output/witnesses.js';
@@ -6,6 +6,7 @@ import type { Hosting } from './hosting.js';
 import { IdleTimer } from './idle-timer.js';
 import type { RunPlan } from './options/plan.js';
 import type { RunReport } from './report.js';
+import type { StreamWriter } from './streams/writable.js';
 
 const STREAMS: readonly StreamName[] = ['stdout', 'stderr'];
 
@@ -28,6 +29,7 @@ export class OutputFlow {
   readonly #delivery: Partial<Record<StreamName, Promise<void>>> = {};
   /** Chunks that came while the observers were busy. The pipe is paused then, so only its last read can add any. */
   readonly #backlog: Record<StreamName, Buffer[]> = { stdout: [], stderr: [] };
+  readonly #writers: StreamWriter[] = [];
   #idle: IdleTimer | undefined;
   #child: Child | undefined;
   readonly #plan: RunPlan;
@@ -43,8 +45,21 @@ export class OutputFlow {
     if (onOutput !== undefined) this.#observers.add((chunk, stream) => onOutput(Buffer.from(chunk), stream));
   }
 
+  /** Whether the run's options gave an observer, beside the host's. */
+  get hasOwnObserver(): boolean {
+    return this.#plan.onOutput !== undefined || this.#writers.length > 0;
+  }
+
   attach(child: Child): void {
     this.#child = child;
+    for (const name of STREAMS) {
+      const destination = this.#plan.wiring[name];
+      if (!isWritable(destination)) continue;
+      const { StreamWriter } = require('./streams/writable.js') as typeof import('./streams/writable.js');
+      const writer = StreamWriter.claim(destination);
+      this.#writers.push(writer);
+      this.#observers.add((chunk, stream) => (stream === name ? writer.write(chunk) : undefined));
+    }
     if (this.#plan.idleTimeout !== undefined) this.#idle = new IdleTimer(this.#plan.idleTimeout, this.#events.idle);
   }
 
@@ -97,13 +112,16 @@ export class OutputFlow {
     this.#idle?.stop();
   }
 
-  /** Reads the pipes dry. Says whether the observers had taken it all within the budget. */
-  async finish(writersRemain: boolean, budget: Budget): Promise<boolean> {
-    await Promise.all(STREAMS.map((stream) => this.#child?.[stream]?.finish(writersRemain)));
-    const { stdout, stderr } = this.#delivery;
-    const delivered = (stdout ?? stderr) === undefined || (await budget.covers(Promise.all([stdout, stderr])));
-    this.#observers.clear();
-    return delivered;
+  /** Reads the pipes dry. If the observers are behind then, `wait` decides how long they get. */
+  async finish(writersRemain: boolean, wait: (delivery: Promise<unknown>) => Promise<void>): Promise<void> {
+    try {
+      await Promise.all(STREAMS.map((stream) => this.#child?.[stream]?.finish(writersRemain)));
+      const { stdout, stderr } = this.#delivery;
+      if ((stdout ?? stderr) !== undefined) await wait(Promise.all([stdout, stderr]));
+    } finally {
+      this.#observers.clear();
+      for (const writer of this.#writers) writer.release();
+    }
   }
 
   report(): Pick<RunReport, 'stdout' | 'stderr' | 'witnesses'> {

@@ -17,6 +17,7 @@ import {
 import { type Cause, LIMIT_REASONS, STOP_REASON_OF, type Stop, type StopReason } from '../lifecycle/stop-reason.js';
 import type { Input, RunOptions } from '../options/command.js';
 import { hostSignals } from '../os/host/signals.js';
+import { platform } from '../os/platform.js';
 import { signalNumber } from '../os/signals.js';
 import type { ExitStatus, ProcessRecord } from '../os/types.js';
 import { Capture } from '../output/capture.js';
@@ -64,6 +65,7 @@ export class Owner {
     });
     try {
       this.#undo.push(claimInput(options?.input));
+      if (hosting.refusal) throw hosting.refusal;
       this.#plan = makePlan(file, args, options);
       this.#prepare(this.#plan);
     } catch (error) {
@@ -82,6 +84,18 @@ export class Owner {
 
   get takesInput(): boolean {
     return this.#plan?.stdinOpen ?? false;
+  }
+
+  /** Undefined when the options were refused. */
+  get plan(): RunPlan | undefined {
+    return this.#plan;
+  }
+
+  /** Sends a signal to the command alone, and says whether it was there to get it. */
+  signal(name: string): boolean {
+    if (platform.lacksSignals) throw new Refusal('Windows has no signals: use cancel, or send', 'unavailable');
+    const command = this.phase === 'finished' ? null : this.child?.identity();
+    return Boolean(command && platform.killProcess(command, name));
   }
 
   /** The most that the tree is known to have had so far. */

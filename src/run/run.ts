@@ -1,8 +1,11 @@
-import { quote, RunholdError } from '../base/errors.js';
+import { RunholdError } from '../base/errors.js';
 import type { CancelAnswer, Phase } from '../lifecycle/phases.js';
-import type { RunOptions, StartOptions } from '../options/command.js';
+import type { Argument, FromProgram, RunOptions, StartOptions } from '../options/command.js';
+import { isWritable } from '../options/wiring.js';
+import type { StreamName } from '../os/types.js';
 import { describeEnding } from './describe.js';
 import type { Hosting } from './hosting.js';
+import { plainOptions, wordOf } from './options/command.js';
 import { Owner } from './owner.js';
 import type { RunReport } from './report.js';
 
@@ -20,11 +23,12 @@ export interface BareHandle extends AsyncDisposable {
 /** What `check: true` throws. */
 export class RunError extends RunholdError {
   override readonly name = 'RunError';
-  readonly report: RunReport;
+  declare readonly report: RunReport;
 
   constructor(message: string, report: RunReport, options?: ErrorOptions) {
     super(message, 'run_failed', options);
-    this.report = report;
+    // Not enumerable, since whatever prints an error would print the output too, which is not scrubbed.
+    Object.defineProperty(this, 'report', { value: report, writable: true, configurable: true });
   }
 }
 
@@ -40,23 +44,62 @@ export function argsAndOptions<Options extends object>(
   return argsAreOptions ? [[], args as Options] : [(args ?? []) as string[], options ?? ({} as Options)];
 }
 
-function checked(file: string, report: RunReport, options: RunOptions): RunReport {
+/** The same for a recorded run, whose arguments and options must be plain data. */
+export function plainCall<Options extends object>(second: unknown, third: object | undefined): [string[], Options] {
+  const [args, options] = argsAndOptions(second, third);
+  return [Array.isArray(args) ? Array.from(args, wordOf) : args, plainOptions(options as FromProgram<Options>)];
+}
+
+/** What a caller asked for, as far as a check and its message need that. */
+export interface Call {
+  /** The program and its arguments. A pipeline has several. */
+  readonly commands: readonly (readonly unknown[])[];
+  readonly options: RunOptions;
+  /** The streams that the caller has read as they came, and so loses nothing of to `maxOutput`. */
+  readonly streamed?: ReadonlySet<StreamName>;
+}
+
+const callOf = (file: string, args: readonly string[], options: RunOptions): Call => ({
+  commands: [[file].concat(args)],
+  options,
+});
+
+/** `problem` is the rest of a sentence about the command. */
+export async function runError({ commands, options }: Call, report: RunReport, problem: string): Promise<RunError> {
+  const { describeFailure } = await import('./failure.js');
+  const { env, cwd, stderr, pty, signal } = options;
+  const complaints = stderr === 'stdout' || pty ? report.stdout : report.stderr;
+  const message = describeFailure({
+    commands,
+    env,
+    cwd: typeof cwd === 'string' ? cwd : undefined,
+    problem,
+    complaints,
+  });
+  return new RunError(
+    message,
+    report,
+    report.cause === 'user_request' && signal?.aborted ? { cause: signal.reason } : {},
+  );
+}
+
+/** With `check`, throws unless the run succeeded, and was cut only where the caller has asked for that. */
+export async function checked(call: Call, report: RunReport): Promise<RunReport> {
+  const { options, streamed } = call;
   if (options.check !== true) return report;
-  if (report.outcome !== 'succeeded') {
-    const aborted = report.cause === 'user_request' && options.signal?.aborted;
-    throw new RunError(
-      `${quote(file)} ${describeEnding(report)}`,
-      report,
-      aborted ? { cause: options.signal?.reason } : {},
-    );
+  if (report.outcome !== 'succeeded') throw await runError(call, report, describeEnding(report));
+  const isCut = (stream: StreamName): boolean =>
+    report[stream].truncated && !streamed?.has(stream) && !isWritable(options[stream]);
+  if (!isCut('stdout') && !isCut('stderr')) return report;
+  if (options.maxOutput === undefined) {
+    throw await runError(call, report, 'printed more than the default 16 MiB, and some was left out: set maxOutput');
   }
-  if (options.maxOutput === undefined && (report.stdout.truncated || report.stderr.truncated)) {
-    throw new RunError(
-      `${quote(file)} printed more than the default 16 MiB, and some was left out: set maxOutput`,
-      report,
-    );
-  }
-  return report;
+  if (options.maxOutput !== Number.POSITIVE_INFINITY) return report;
+  throw await runError(
+    call,
+    report,
+    'printed more than a report can hold, and some was left out: use a file or a stream',
+  );
 }
 
 /**
@@ -66,26 +109,31 @@ function checked(file: string, report: RunReport, options: RunOptions): RunRepor
  * const { outcome, stdout } = await run('npm', ['test'], { timeout: '5m' });
  */
 export function run(file: string, options?: RunOptions): Promise<RunReport>;
-export function run(file: string, args?: readonly string[], options?: RunOptions): Promise<RunReport>;
+export function run(file: string, args?: readonly Argument[], options?: RunOptions): Promise<RunReport>;
 export async function run(file: string, args?: unknown, options?: RunOptions): Promise<RunReport> {
   const [words, settings] = argsAndOptions<RunOptions>(args, options);
   // `run` returns no handle, so nobody could ever type at this terminal.
   const unattended = settings.pty ? { ...settings, stdin: settings.stdin ?? 'closed' } : settings;
-  return checked(file, await new Owner(file, words, unattended).done, settings);
+  const report = await new Owner(file, words, unattended).done;
+  return settings.check === true ? await checked(callOf(file, words, settings), report) : report;
 }
 
 /** Starts a command, and gives its owner too, on which `start` builds readiness and input. */
 export function startHosted(
   file: string,
   args: unknown,
-  options: StartOptions | undefined,
+  options: RunOptions | undefined,
   hosting?: Hosting,
-): { readonly handle: BareHandle; readonly owner: Owner; readonly settings: StartOptions } {
+  streamed?: Call['streamed'],
+): { readonly handle: BareHandle; readonly owner: Owner; readonly call: Call } {
   const [words, settings] = argsAndOptions<RunOptions>(args, options);
   const owner = new Owner(file, words, settings, hosting);
+  const call = { ...callOf(file, words, settings), streamed };
+  const refusal = hosting?.refusal;
+  const judge = (report: RunReport): Promise<RunReport> => (refusal ? Promise.reject(refusal) : checked(call, report));
   const handle: BareHandle = {
     id: owner.id,
-    done: settings.check === true ? owner.done.then((report) => checked(file, report, settings)) : owner.done,
+    done: settings.check === true || refusal ? owner.done.then(judge) : owner.done,
     get phase() {
       return owner.phase;
     },
@@ -98,7 +146,7 @@ export function startHosted(
       await owner.done;
     },
   };
-  return { handle, owner, settings };
+  return { handle, owner, call };
 }
 
 /** The public `start` without readiness and input. */

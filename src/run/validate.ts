@@ -1,8 +1,8 @@
 import { resolve } from 'node:path';
 import { Refusal } from '../base/errors.js';
-import type { LookupOptions } from '../options/command.js';
+import type { FromProgram, LookupOptions } from '../options/command.js';
 import { platform } from '../os/platform.js';
-import { describeCommand } from './options/command.js';
+import { describeCommand, plainOptions } from './options/command.js';
 
 export type Validation =
   | { readonly ok: true; readonly path: string }
@@ -15,9 +15,9 @@ export type Validation =
  * const found = validateExecutable('ffmpeg');
  * console.log(found.ok ? found.path : found.message);
  */
-export function validateExecutable(file: string, options: LookupOptions = {}): Validation {
+export function validateExecutable(file: string, options: FromProgram<LookupOptions> = {}): Validation {
   try {
-    const command = describeCommand(file, [], options);
+    const command = describeCommand(file, [], plainOptions(options));
     const problem = platform.commands.diagnose(command);
     if (problem !== null) return { ok: false, errno: problem.errno, message: problem.message };
     const { path, found = path } = platform.commands.locate(command);

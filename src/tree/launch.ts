@@ -27,6 +27,9 @@ export function launchCommand(
   try {
     return launch(executable);
   } catch (error) {
+    if (stdio.user && error instanceof LaunchError && error.step === 'setup' && error.code === 'EPERM') {
+      throw new LaunchError('setup', 'EPERM', 'only root may give it another uid or gid');
+    }
     const failedToExecute = error instanceof LaunchError && error.step === 'program';
     const fallback = failedToExecute ? platform.commands.fallback(command, executable, error.code) : null;
     if (fallback === null) throw error;

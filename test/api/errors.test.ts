@@ -73,10 +73,10 @@ test('a function that returns a promise never throws, and what it rejects with h
   const owned = runhold.start('true');
   await owned.done;
   const subjects: [object: any, synchronous: RegExp, leading: unknown[][]][] = [
-    [library, /^([A-Z].*|start|validateExecutable|envelopeOf|doctor|freePort)$/, [[], ['/missing']]],
+    [library, /^([A-Z].*|\$|start|validateExecutable|envelopeOf|doctor|freePort)$/, [[], ['/missing']]],
     [runs, /^(observations|mergedLogs)$/, [[], ['nobody'], [detached.id], [detached.id, 'x']]],
     [detached, /^observations$/, [[]]],
-    [owned, /^(cancel|resize)$/, [[]]],
+    [owned, /^(cancel|resize|lines|signal)$/, [[]]],
   ];
   const faults: string[] = [];
   for (const [object, synchronous, leading] of subjects) {

@@ -142,7 +142,7 @@ test('each failure to launch has its own message, the same beforehand as after',
 test('bad options are rejected with their value, and nothing starts', async () => {
   const cases = [
     [['a\0b'], {}, /argument 1 cannot be "a\\u0000b": it holds a NUL/],
-    [[5], {}, /argument 1 cannot be 5: give a string/],
+    [[true], {}, /argument 1 cannot be true: give a string/],
     ['-l', {}, /args cannot be "-l"/],
     [[], { timout: 5 }, /"timout" is not an option/],
     [[], { timeout: 'soon' }, /timeout cannot be "soon"/],

@@ -52,6 +52,10 @@ function pipeKey(name: string): string {
   return PIPE_KEYS.get(name.toLowerCase()) ?? refuse('key', name, remedy);
 }
 
+/** `send(text)` is `send({ text })`. */
+export const keystrokesOf = (input: string | Uint8Array | Keystrokes): Keystrokes =>
+  typeof input === 'string' || input instanceof Uint8Array ? { text: input } : input;
+
 /** `applicationKeys` gives the terminal's mode, and is called only if a key depends on it. */
 export function bytesOf(keystrokes: Keystrokes, atTerminal: boolean, applicationKeys = (): boolean => false): Buffer {
   const { text, key, enter, eof } = readOptions(KEYSTROKES, keystrokes);

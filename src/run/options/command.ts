@@ -1,14 +1,14 @@
 // Turns the options that decide which file a command names into what the kernel is given.
 import { realpathSync } from 'node:fs';
-import { isAbsolute, relative, resolve, sep } from 'node:path';
+import { delimiter, dirname, isAbsolute, join, relative, resolve, sep } from 'node:path';
 import { refuse } from '../../base/errors.js';
-import { LOOKUP, type LookupOptions } from '../../options/command.js';
-import { readOptions } from '../../options/table.js';
+import { COMMAND, FROM_PROGRAM, type FromProgram, LOOKUP, type LookupOptions } from '../../options/command.js';
+import { pickOptions, readOptions, type Table } from '../../options/table.js';
 import { path, text } from '../../options/values.js';
 import { hostVariables, readVariables } from '../../os/host/own-start.js';
 import { platform } from '../../os/platform.js';
 import { errorCode } from '../../os/system-error.js';
-import type { CommandRequest } from '../../os/types.js';
+import { type CommandRequest, DEFAULT_PATH } from '../../os/types.js';
 
 function buildEnvironment({ env = {}, inheritEnv = true }: LookupOptions): string[] {
   const inherited = inheritEnv === true ? hostVariables() : readVariables([...new Set(inheritEnv || [])]);
@@ -49,18 +49,31 @@ export function resolveDirectory(given: Pick<LookupOptions, 'cwd' | 'workspace'>
   return directory;
 }
 
+/** Puts each `node_modules/.bin` from the directory upwards before the rest of PATH, as `npm run` does. */
+function withLocalPrograms(env: string[], cwd = '.'): string[] {
+  const folders: string[] = [];
+  for (let folder = resolve(cwd), below = ''; folder !== below; below = folder, folder = dirname(folder)) {
+    // PATH cannot hold such a name, and would take its end for a relative folder.
+    if (!folder.includes(delimiter)) folders.push(join(folder, 'node_modules', '.bin'));
+  }
+  const isPath = (entry: string): boolean => (platform.foldsVariableCase ? /^PATH=/i : /^PATH=/).test(entry);
+  const rest = env.find(isPath)?.slice('PATH='.length) ?? (platform.foldsVariableCase ? '' : DEFAULT_PATH);
+  return [...env.filter((entry) => !isPath(entry)), `PATH=${folders.concat(rest || []).join(delimiter)}`];
+}
+
+/** An argument as the command gets it. */
+export const wordOf = (argument: unknown, index: number): string =>
+  Number.isFinite(argument) ? String(argument) : text.parse(`argument ${index + 1}`, argument);
+
 const program = path('file');
 
 export function describeCommand(file: unknown, args: unknown, given: LookupOptions): CommandRequest {
   const options = readOptions(LOOKUP, given);
   if (!Array.isArray(args)) refuse('args', args, 'give a list of strings');
-  return {
-    file: program.parse('the command', file),
-    args: Array.from(args, (argument, index) => text.parse(`argument ${index + 1}`, argument)),
-    shell: options.shell,
-    cwd: resolveDirectory(options),
-    env: buildEnvironment(options),
-  };
+  const words = { file: program.parse('the command', file), args: Array.from(args, wordOf) };
+  const cwd = resolveDirectory(options);
+  const env = buildEnvironment(options);
+  return { ...words, shell: options.shell, cwd, env: options.preferLocal ? withLocalPrograms(env, cwd) : env };
 }
 
 /** Without `TERM`, programs take a terminal for one that can only print. This is the type that is emulated. */
@@ -69,6 +82,18 @@ export function withTerminalType(command: CommandRequest, { env }: LookupOptions
   return isDecided || process.platform === 'win32'
     ? command
     : { ...command, env: [...command.env, 'TERM=xterm-256color'] };
+}
+
+/** The same options as plain data, which JSON keeps: with no URL, no number as a variable and no `Infinity`. */
+export function plainOptions<Options extends object>(given: FromProgram<Options>): Options {
+  if (typeof given !== 'object' || given === null) refuse('options', given, 'give an object');
+  const table: Table = COMMAND;
+  const isNoLimit = (name: string, value: unknown): boolean =>
+    value === Number.POSITIVE_INFINITY &&
+    Object.hasOwn(table, name) &&
+    table[name]?.type.parse(name, value) === undefined;
+  const entries = Object.entries({ ...given, ...pickOptions(FROM_PROGRAM, readOptions(FROM_PROGRAM, given)) });
+  return Object.fromEntries(entries.filter(([name, value]) => !isNoLimit(name, value))) as Options;
 }
 
 export type FreePorts = Readonly<Record<string, number>>;

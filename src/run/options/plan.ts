@@ -1,21 +1,33 @@
-import { refuse, spell } from '../../base/errors.js';
+import { Refusal, refuse, spell } from '../../base/errors.js';
 import { RUN, type RunOptions } from '../../options/command.js';
 import { type Checked, checkOptions } from '../../options/table.js';
 import type { Limits } from '../../os/limits.js';
 import { platform } from '../../os/platform.js';
-import type { CommandRequest } from '../../os/types.js';
+import type { CommandRequest, User } from '../../os/types.js';
 import { DEFAULT_SPARE, multiplexerMarks } from '../../tree/sparing/list.js';
 import type { StopPolicy } from '../../tree/tree.js';
 import { describeCommand, withTerminalType } from './command.js';
+import { type Wiring, wiringOf } from './wiring.js';
 
 /** A run's checked options, and what follows from several of them together. */
-export interface RunPlan extends Checked<typeof RUN> {
+export interface RunPlan extends Omit<Checked<typeof RUN>, keyof Wiring> {
+  readonly wiring: Wiring;
+  /** As a manifest has it. */
+  readonly stderr: 'stdout' | undefined;
   readonly command: CommandRequest;
   /** The host may write to stdin for as long as the command runs. */
   readonly stdinOpen: boolean;
   readonly policy: StopPolicy;
+  /** Undefined when it runs as the host does. */
+  readonly user: User | undefined;
   /** Undefined when it has none. */
   readonly limits: Limits | undefined;
+}
+
+function userOf({ uid, gid }: User): User | undefined {
+  if ((uid ?? gid) === undefined) return undefined;
+  if (process.geteuid === undefined) throw new Refusal('Windows has no uid or gid: leave them out', 'unavailable');
+  return { uid, gid };
 }
 
 /** Throws a `Refusal` for the first thing that is wrong. */
@@ -31,7 +43,10 @@ export function makePlan(file: unknown, args: unknown, given: RunOptions): RunPl
   const { maxMemory, maxProcesses, maxCpuTime, cpus } = options;
   const hasLimits = (maxMemory ?? maxProcesses ?? maxCpuTime ?? cpus) !== undefined;
   return Object.assign(options, {
+    wiring: wiringOf(options),
+    stderr: options.stderr === 'stdout' ? options.stderr : undefined,
     command: pty ? withTerminalType(command, options) : command,
+    user: userOf(options),
     // A terminal cannot be closed, only given the end-of-file key.
     input: input ?? (pty && !stdinOpen ? '' : undefined),
     stdinOpen,
