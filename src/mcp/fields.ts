@@ -51,6 +51,14 @@ export const waitingOutput = {
 export const textOutput = {
   ...waitingOutput,
   output: z.string(),
+  screen: z
+    .object({
+      cols: z.number(),
+      rows: z.number(),
+      cursor: z.object({ row: z.number(), column: z.number(), visible: z.boolean() }),
+    })
+    .optional()
+    .describe('Present when output ends with the screen'),
   nextCursor: z.string().optional(),
   leftOut: z.object({ bytes: z.number(), cursor: z.string() }).optional().describe('read_output reads it from cursor'),
   lostBytes: z.number().optional().describe("Dropped under the log's cap"),

@@ -40,26 +40,42 @@ export interface RunAnswer extends Answer {
   readonly isOver: boolean;
 }
 
+/** A run's screen within this room, in place of its output up to `nextCursor`. */
+export type Drawing = (room: number) => Answer & { readonly nextCursor: string };
+
+function printedSince(run: RunRef, status: RunStatus, maxBytes: number, cursor?: string): ReturnType<Drawing> {
+  const excerpt = excerptOf(run, { cursor, maxBytes }, status);
+  const answer = excerptAnswer(shortId(idOf(run)), excerpt);
+  const summary = sentences(answer.summary, answer.body === '' && (cursor ? 'No new output.' : 'No output.'));
+  return { ...answer, summary, nextCursor: excerpt.nextCursor };
+}
+
 /** `status` is read first, so the output of a run that has ended is whole. */
-export function outputSince(run: RunRef, status: RunStatus, room: number, cursor?: string): RunAnswer {
+export function outputSince(
+  run: RunRef,
+  status: RunStatus,
+  room: number,
+  cursor?: string,
+  drawing?: Drawing,
+): RunAnswer {
   const maxBytes = Math.max(LEAST_ROOM, Math.floor(room));
   // Before the output is read, so that this has the prompt.
-  const waiting = waiterOf(run, status);
-  const excerpt = excerptOf(run, { cursor, maxBytes }, status);
-  const { summary, body, data } = excerptAnswer(shortId(idOf(run)), excerpt);
+  const waiter = waiterOf(run, status);
+  // The last line of a drawing's output is no prompt.
+  const waiting = waiter && drawing ? { ...waiter, prompt: '' } : waiter;
+  const { summary, body, data, nextCursor } = drawing?.(maxBytes) ?? printedSince(run, status, maxBytes, cursor);
   return {
     handle: handleOf(status),
-    nextCursor: excerpt.nextCursor,
+    nextCursor,
     isOver: hasEnded(status) || waiting !== undefined,
     summary: sentences(
       headline(status),
       waiting && `It is waiting for input: ${describeWaiter(waiting)}. Answer with send_input.`,
       summary,
-      body === '' && (cursor ? 'No new output.' : 'No output.'),
     ),
     body,
     data: { ...briefStatus(status), waitingFor: waiting && 'input', waiting, ...data },
-    shows: [{ run, to: excerpt.nextCursor }],
+    shows: [{ run, to: nextCursor }],
   };
 }
 
@@ -78,8 +94,8 @@ export function waitHint([first, ...others]: readonly [RunAnswer, ...RunAnswer[]
   };
 }
 
-export const runAnswer = (run: RunRef, status: RunStatus, room: number, cursor?: string): Answer =>
-  waitHint([outputSince(run, status, room, cursor)]);
+export const runAnswer = (run: RunRef, status: RunStatus, room: number, cursor?: string, drawing?: Drawing): Answer =>
+  waitHint([outputSince(run, status, room, cursor, drawing)]);
 
 /** For a wait whose time ran out: what the run's processes are doing, unless the answer has said why it is quiet. */
 export function withLive<Given extends Answer>(answer: Given, run: RunRef): Given {

@@ -55,8 +55,18 @@ const inherited: is.ValueType<boolean | readonly string[], boolean | readonly st
 };
 
 export const TERMINAL = {
-  cols: { type: is.count(1, 10_000), default: 120, help: "with --pty: the terminal's width" },
-  rows: { type: is.count(1, 10_000), default: 40, help: "with --pty: the terminal's height" },
+  cols: {
+    type: is.count(1, 10_000),
+    default: 120,
+    help: "with --pty: the terminal's width",
+    tools: { run: 'With pty. Default 120' },
+  },
+  rows: {
+    type: is.count(1, 10_000),
+    default: 40,
+    help: "with --pty: the terminal's height",
+    tools: { run: 'Default 40' },
+  },
 } satisfies Table;
 
 const terminal: is.ValueType<boolean | Partial<TerminalSize>, TerminalSize | undefined, 'boolean'> = {

@@ -231,7 +231,7 @@ export const KEYSTROKES = {
     type: keyNames,
     default: [],
     help: 'after the text: a key such as ctrl-c, up, tab or escape',
-    tools: { send_input: 'Such as ctrl-c, up, tab, escape' },
+    tools: { send_input: 'Such as ctrl-c, up, escape, f5, alt-b' },
     field: { name: 'keys' as const },
   },
   /** Closes stdin, or at a terminal presses the end-of-file key. */

@@ -74,8 +74,7 @@ export async function awaitOwnerReady(
   const output = (scanner: LineScanner, until: AbortSignal): Promise<void> => scan(owner, feed, from, scanner, until);
   const members = (): number[] => owner.members().map(({ pid }) => pid);
   const terminal = owner.child?.terminal;
-  const fullScreen =
-    terminal && (async () => (terminal.display.isFullScreen ? terminal.display.read(new Secrets()) : undefined));
+  const fullScreen = terminal && (async () => terminal.display.readIfFull(new Secrets()));
   const view = {
     members,
     output,

@@ -5,7 +5,6 @@ import type { LookupOptions } from '../options/command.js';
 import { DEFAULT_GRACE_MS } from '../options/command.js';
 import type { Conditions } from '../options/readiness.js';
 import { platform } from '../os/platform.js';
-import type { Child } from '../os/types.js';
 import type { LogWriter } from '../output/log/writer.js';
 import type { LabelledSource } from '../output/text/labelled.js';
 import type { LineScanner } from '../output/text/lines.js';
@@ -14,6 +13,7 @@ import type { Probe } from '../ready/readiness.js';
 import { awaitReady, type RunView } from '../ready/readiness.js';
 import type { Hosting } from '../run/hosting.js';
 import type { Usage } from '../run/report.js';
+import type { RunChild } from '../run/terminal/terminal.js';
 import { stateOfTree } from '../tree/doing.js';
 import type { StackContext } from './context.js';
 import type { CommandPlan, ServicePlan } from './file/plan.js';
@@ -42,7 +42,7 @@ export interface Instance {
   /** The leader of a process's tree, until that tree is gone. */
   pid?(): number | undefined;
   /** The process that takes its input, until its tree is gone. */
-  child?(): Child | undefined;
+  child?(): RunChild | undefined;
   /** False as soon as it is known to be ending. With `ask`, it may ask the container engine. */
   isAlive(ask: boolean): boolean | Promise<boolean>;
   members(): readonly number[];
@@ -144,7 +144,9 @@ export class Attempt {
     if (plan.life?.oneShot) return this.ended(signal).then((end) => (end?.exitCode === 0 ? undefined : end));
     // In a stack, a command that is over at once has still run. Only one that could not be launched has no pid.
     if (this.#context.isLasting && !hasConditions(plan) && (plan.image ?? this.pid()) !== undefined) return undefined;
+    const terminal = instance.child?.()?.terminal;
     const view: RunView = {
+      fullScreen: terminal && (async () => terminal.display.readIfFull(this.#context.host.secrets)),
       members: instance.members,
       ended: this.ending,
       secrets: this.#context.host.secrets,

@@ -1,5 +1,6 @@
 import * as z from 'zod/v4';
 import { beforeTail, cutText, describeLongLines, excerptOf, searchLog } from '../../api/internal/logs.js';
+import { readScreen, type Screen } from '../../api/internal/screen.js';
 import type { Showing } from '../../api/internal/shown.js';
 import { idOf, isLive, mustObserve, type Observed, type RunRef } from '../../api/internal/status.js';
 import { Refusal } from '../../base/errors.js';
@@ -9,7 +10,8 @@ import { maxBytes, runId, runOutput, textOutput } from '../fields.js';
 import { callForObservations } from '../news.js';
 import { fieldsOf, optionsOf } from '../options.js';
 import { callOf, excerptAnswer, lossSentence, sentences } from '../run-answer.js';
-import { type Answer, defineTool, READS } from '../tool.js';
+import { screenAnswer } from '../screen.js';
+import { type Answer, defineTool, READS, type Reply } from '../tool.js';
 
 /** As the description of `tailLines` says, in options/queries.ts. */
 const DEFAULT_TAIL = 200;
@@ -21,13 +23,18 @@ const input = {
   grep: z.string().optional().describe('Regex'),
   ...fieldsOf(GREP, 'read_output'),
   ...fieldsOf(LOG_CHOICE, 'read_output'),
+  screen: z.boolean().optional().describe('Of a pty run: what its terminal shows'),
   maxBytes,
 };
 type Query = z.output<z.ZodObject<typeof input>>;
 
 function checkCombination(query: Query): void {
-  const given = (['tailLines', 'headLines', 'grep'] as const).filter((name) => query[name] !== undefined);
+  const given = (['tailLines', 'headLines', 'grep', 'screen'] as const).filter(
+    (name) => query[name] !== undefined && query[name] !== false,
+  );
   if (given.length > 1) throw new Refusal(`give one of ${given.join(' and ')}, not both`);
+  if (query.screen && (query.cursor ?? query.resource) !== undefined)
+    throw new Refusal('screen takes no cursor or resource: give a service as runId');
   if (query.context !== undefined && query.grep === undefined) throw new Refusal('context goes with grep: give both');
 }
 
@@ -82,6 +89,21 @@ function tailAnswer(run: RunRef, observed: Observed, query: Query, tail: number,
   return { ...answer, summary: sentences(earlier, answer.summary), data, shows };
 }
 
+function screenReply(run: RunRef, screen: Screen, maxBytes: number | undefined): Reply {
+  const observed = mustObserve(run);
+  return {
+    maxBytes,
+    render(room) {
+      const { summary, body, data } = screenAnswer(screen, room);
+      return {
+        summary: `Run ${shortId(idOf(run))} is ${observed.state}. ${summary}`,
+        body,
+        data: { ...briefStatus(observed), ...data, more: false },
+      };
+    },
+  };
+}
+
 export const readOutputTool = defineTool({
   name: 'read_output',
   title: 'Read output',
@@ -95,10 +117,11 @@ export const readOutputTool = defineTool({
     longLines: z.number().optional().describe('Searched only up to 1 MiB'),
   },
   annotations: READS,
-  handle(query, { workspace, signal, msLeftOf }) {
+  async handle(query, { workspace, signal, msLeftOf }) {
     checkCombination(query);
     const { resource, grep, maxBytes } = query;
     const run = workspace.findTarget(query.runId);
+    if (query.screen) return screenReply(run, await readScreen(run, signal), maxBytes);
     const observed = mustObserve(run);
     const tail = tailOf(query);
 

@@ -5,7 +5,7 @@ import type { CommandWork } from '../../api/internal/sessions.js';
 import type { Place } from '../../api/internal/starter.js';
 import { readStatus } from '../../api/internal/status.js';
 import { Refusal } from '../../base/errors.js';
-import { COMMAND } from '../../options/command.js';
+import { COMMAND, TERMINAL } from '../../options/command.js';
 import { RECORD } from '../../options/recording.js';
 import * as fields from '../fields.js';
 import { fieldsOf, optionsOf } from '../options.js';
@@ -28,6 +28,7 @@ export const runTool = defineTool({
     session: z.string().min(1).max(100).optional().describe('Any name: cd and export last between its runs'),
     ...fieldsOf(COMMAND, 'run'),
     ...fieldsOf(RECORD, 'run'),
+    ...fieldsOf(TERMINAL, 'run'),
     restart: z.boolean().optional().describe('First stop the live run of this name'),
     input: z.string().optional().describe('Its whole stdin'),
     separateStreams: fields.separateStreams.describe('Keep stderr apart'),
@@ -39,11 +40,19 @@ export const runTool = defineTool({
   output: { ...fields.startOutput, ready: fields.readyOutput },
   annotations: EXECUTES,
   async handle(args, call) {
-    const { ready, pty, stdin, input, maxBytes, waitSeconds = WAIT_SECONDS } = args;
+    const { ready, pty, cols, rows, stdin, input, maxBytes, waitSeconds = WAIT_SECONDS } = args;
     const { signal } = call;
     if (args.restart && args.name === undefined) throw new Refusal('restart needs a name to look for');
+    if (!pty && (cols ?? rows) !== undefined) throw new Refusal('cols and rows need pty');
     const { file, words, shell } = commandOf(args, call);
-    const options = { ...optionsOf(COMMAND, 'run', args), ...streamsOf(args), shell, ready, input };
+    const options = {
+      ...optionsOf(COMMAND, 'run', args),
+      ...streamsOf(args),
+      shell,
+      ready,
+      input,
+      pty: pty && { cols, rows },
+    };
     const work = (place: Place): CommandWork => ({
       kind: 'command',
       file,

@@ -8,6 +8,7 @@ import { SEND } from '../../options/queries.js';
 import * as fields from '../fields.js';
 import { fieldsOf, optionsOf } from '../options.js';
 import { runAnswer, withReadiness } from '../run-answer.js';
+import { drawingSince } from '../screen.js';
 import { defineTool, EXECUTES } from '../tool.js';
 
 const SEND_SECONDS = 10;
@@ -21,7 +22,8 @@ const linesOf = (text: string, enter: boolean): string[] =>
 export const sendInputTool = defineTool({
   name: 'send_input',
   title: 'Send input',
-  description: 'Type text, enter, keys and eof, in that order, into a run. Returns its unseen output once that pauses.',
+  description:
+    'Type text, keys, enter and eof, in that order, into a run. Returns its unseen output or its screen once that pauses.',
   input: {
     runId: fields.runId,
     ...fieldsOf(SEND, 'send_input'),
@@ -54,6 +56,12 @@ export const sendInputTool = defineTool({
         : await awaitMatch(run, sent, until, msLeftOf(waitSeconds), signal);
     const status = readStatus(run);
     const from = args.cursor ?? shown.cursorOf(run);
-    return { told: toldBy(status), render: (room) => withReadiness(runAnswer(run, status, room, from), readiness) };
+    // Keys with no Enter move about in a menu, or edit a line.
+    const pressedAt = keys?.length && !enter && !keys.includes('enter') ? cursor : undefined;
+    const drawing = await drawingSince(run, status, from, pressedAt);
+    return {
+      told: toldBy(status),
+      render: (room) => withReadiness(runAnswer(run, status, room, from, drawing), readiness),
+    };
   },
 });

@@ -10,6 +10,7 @@ import { Refusal } from '../../base/errors.js';
 import { fitting } from '../budget.js';
 import { oneLine, rowOf } from '../describe.js';
 import { runAnswer, sentences, withLive } from '../run-answer.js';
+import { drawingSince } from '../screen.js';
 import type { Answer, Call, Reply } from '../tool.js';
 
 const LISTING_BYTES = 2500;
@@ -72,7 +73,10 @@ export function startedReply(started: Started, status: RunStatus, { shown }: Cal
   const cursor = isReused ? shown.cursorOf(run) : undefined;
   return {
     told: [...toldBy(status), ...(replaced ? [{ runId: replaced, ended: true }] : [])],
-    render: (room) => withStart(runAnswer(run, status, room, cursor), started, status),
+    async render(room) {
+      const drawing = await drawingSince(run, status, cursor);
+      return withStart(runAnswer(run, status, room, cursor, drawing), started, status);
+    },
   };
 }
 

@@ -1,16 +1,25 @@
 import * as z from 'zod/v4';
-import { awaitNews, targetsOf } from '../../api/internal/news.js';
+import { awaitNews, type NewsTarget, targetsOf } from '../../api/internal/news.js';
 import { unlessInputIsNeeded } from '../../api/internal/quiet.js';
 import type { Search } from '../../api/internal/shown.js';
 import { idOf, type RunRef, readStatus } from '../../api/internal/status.js';
 import * as fields from '../fields.js';
-import { newsOf } from '../news.js';
-import { type RunAnswer, waitHint, withLive, withReadiness } from '../run-answer.js';
+import { type News, newsOf } from '../news.js';
+import { outputSince, type RunAnswer, waitHint, withLive, withReadiness } from '../run-answer.js';
+import { drawingSince } from '../screen.js';
 import { defineTool, READS } from '../tool.js';
 
 const MAX_RUNS = 12;
 /** A pattern may never match, so such a wait does not take all of a long `--max-wait` unasked. */
 const READY_SECONDS = 30;
+
+async function newsOrScreen(target: NewsTarget, monitors: number): Promise<News> {
+  const { run, cursor, observed } = target;
+  const status = readStatus(run);
+  const news = newsOf(target, status, monitors);
+  const drawing = observed === undefined ? await drawingSince(run, status, cursor) : undefined;
+  return drawing ? { ...news, render: (room) => outputSince(run, status, room, cursor, drawing) } : news;
+}
 
 export const waitTool = defineTool({
   name: 'wait',
@@ -51,9 +60,8 @@ export const waitTool = defineTool({
     const readiness = runId === result.runId ? result.readiness : undefined;
 
     const monitors = positions.filter(({ observed }) => observed !== undefined).length;
-    const news = positions
-      .sort((a, b) => Number(b.run.id === runId) - Number(a.run.id === runId))
-      .map((position) => newsOf(position, readStatus(position.run), monitors));
+    positions.sort((a, b) => Number(b.run.id === runId) - Number(a.run.id === runId));
+    const news = await Promise.all(positions.map((position) => newsOrScreen(position, monitors)));
     return {
       told: news.map(({ told }) => told),
       render(room) {

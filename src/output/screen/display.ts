@@ -69,6 +69,10 @@ export class Display {
     return pictures().screenOf(this.#caughtUp(), secrets);
   }
 
+  readIfFull(secrets: Secrets): Screen | undefined {
+    return this.isFullScreen ? this.read(secrets) : undefined;
+  }
+
   /** For a real terminal that takes over from here: the whole screen of a full-screen program, or else only its modes. */
   paint(secrets: Secrets): string {
     const emulator = this.#caughtUp();

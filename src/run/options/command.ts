@@ -76,12 +76,15 @@ export function describeCommand(file: unknown, args: unknown, given: LookupOptio
   return { ...words, shell: options.shell, cwd, env: options.preferLocal ? withLocalPrograms(env, cwd) : env };
 }
 
-/** Without `TERM`, programs take a terminal for one that can only print. This is the type that is emulated. */
-export function withTerminalType(command: CommandRequest, { env }: LookupOptions): CommandRequest {
-  const isDecided = env?.TERM !== undefined || command.env.some((entry) => entry.startsWith('TERM='));
-  return isDecided || process.platform === 'win32'
-    ? command
-    : { ...command, env: [...command.env, 'TERM=xterm-256color'] };
+/** The host's `TERM` describes another terminal, unless the output goes on to that one, which then answers queries. */
+export function withTerminalType(
+  command: CommandRequest,
+  options: LookupOptions & { answerQueries: boolean },
+): CommandRequest {
+  const others = command.env.filter((entry) => !entry.startsWith('TERM='));
+  const isHosts = !options.answerQueries && others.length < command.env.length;
+  if (isHosts || options.env?.TERM !== undefined || process.platform === 'win32') return command;
+  return { ...command, env: [...others, 'TERM=xterm-256color'] };
 }
 
 /** The same options as plain data, which JSON keeps: with no URL, no number as a variable and no `Infinity`. */
