@@ -44,6 +44,9 @@ test('a stack comes up, restarts a service, tells of a lost one once, and goes d
   const second = await call('stack', { action: 'up' });
   assert.deepEqual([second.runId, /Started: (.*?)\./.exec(second.summary)[1]], [first.runId, 'worker']);
 
+  for (const tool of ['get_run_events', 'get_run_artifacts']) {
+    assert.equal((await call(tool, { runId: 'api' })).runId, first.runId);
+  }
   assert.equal((await call('stack', { action: 'restart', services: ['api'] })).ready, true);
   const [later] = await visit();
   assert.deepEqual([isAlive(Number(pid)), isAlive(Number(later))], [false, true]);

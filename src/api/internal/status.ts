@@ -5,6 +5,6 @@ export { exitCodeOf, hasEnded } from '../../recorded/client/wait.js';
 export { mustFindStack } from '../../store/index/stacks.js';
 export { findTarget } from '../../store/index/target.js';
 export { mintedSecond } from '../../store/root/ids.js';
-export { idOf, type Root, type RunRef } from '../../store/root/layout.js';
+export { idOf, type Root, type RunRef, wholeOf } from '../../store/root/layout.js';
 export { findRoot } from '../../store/root/root.js';
 export { isLive, mustObserve, type Observed, readStatus, summarize } from '../../store/run/status.js';

@@ -1,6 +1,6 @@
 import * as z from 'zod/v4';
 import { labelOf, logTotals, sizeOfFile } from '../../api/internal/logs.js';
-import { type RunRef, readStatus } from '../../api/internal/status.js';
+import { type RunRef, readStatus, wholeOf } from '../../api/internal/status.js';
 import type { RunStatus } from '../../api/recorded.js';
 import { refuse } from '../../base/errors.js';
 import { fitting } from '../budget.js';
@@ -57,7 +57,7 @@ export const getRunArtifactsTool = defineTool({
   annotations: READS,
   handle({ runId, cursor = 'a0' }, { workspace }) {
     if (!/^a\d{1,9}$/.test(cursor)) refuse('cursor', cursor, 'give a nextCursor of get_run_artifacts');
-    const run = workspace.find(runId);
+    const run = wholeOf(workspace.findTarget(runId));
     const status = readStatus(run);
     const first = Number(cursor.slice(1));
     const entries = entriesOf(run, status).slice(first);

@@ -1,5 +1,5 @@
 import * as z from 'zod/v4';
-import { mustObserve } from '../../api/internal/status.js';
+import { mustObserve, wholeOf } from '../../api/internal/status.js';
 import { EVENTS } from '../../options/queries.js';
 import { fitting } from '../budget.js';
 import { briefStatus, shortId } from '../describe.js';
@@ -21,7 +21,7 @@ export const getRunEventsTool = defineTool({
   },
   annotations: READS,
   async handle(args, { workspace }) {
-    const run = workspace.find(args.runId);
+    const run = wholeOf(workspace.findTarget(args.runId));
     const query = optionsOf(EVENTS, 'get_run_events', args);
     const whole = await workspace.runs.events(run.id, query);
     const observed = mustObserve(run);
