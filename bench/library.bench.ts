@@ -1,0 +1,46 @@
+import { spawn } from 'node:child_process';
+import { createInterface } from 'node:readline';
+import { faster, LIBRARY, loadPeer, milliseconds, record, round, sideBySide, sized } from './support/measure.js';
+
+const LINES = sized(1_000_000, 1000);
+const RUNS_PER_ROUND = sized(100, 4);
+
+const counting = (linesOf: (file: string, args: string[]) => AsyncIterable<string>) => () =>
+  milliseconds(async () => {
+    let count = 0;
+    for await (const line of linesOf('sh', ['-c', `yes 'one more line of the output' | head -n ${LINES}`])) {
+      if (line !== '') count++;
+    }
+    if (count !== LINES) throw new Error('wrong output');
+  });
+
+const perSecond = (runOnce: () => PromiseLike<unknown>) => async () => {
+  const took = await milliseconds(async () => {
+    for (let count = 0; count < RUNS_PER_ROUND; count++) await runOnce();
+  });
+  return (RUNS_PER_ROUND * 1000) / took;
+};
+
+async function main() {
+  const { $, start } = require(LIBRARY);
+  const [{ execa }, zx] = await Promise.all(['execa', 'zx'].map(loadPeer));
+
+  const lines = await sideBySide(5, {
+    runhold: counting((file, args) => start(file, args).lines()),
+    execa: counting((file, args) => execa(file, args, { buffer: false }).iterable()),
+    readline: counting((file, args) => createInterface({ input: spawn(file, args).stdout, crlfDelay: Infinity })),
+  });
+  faster('a million lines through `lines()`', lines.runhold, 'execa', lines.execa, 2);
+  faster('a million lines through `lines()`', lines.runhold, 'readline', lines.readline, 1);
+
+  const { runhold, ...peers } = await sideBySide(5, {
+    runhold: perSecond(() => $`true`),
+    execa: perSecond(() => execa`true`),
+    zx: perSecond(() => zx.$`true`),
+  });
+  for (const [peer, rate] of Object.entries(peers)) {
+    const figures = `${round(runhold)}/s; ${peer} ${round(rate)}/s`;
+    record({ measure: '`` $`true` `` a second', figures, value: runhold / rate, unit: 'x', atLeast: 3 });
+  }
+}
+void main();
