@@ -12,6 +12,7 @@ import { Keyboard } from '../run/input/keyboard.js';
 import { bytesOf, keystrokesOf } from '../run/input/keys.js';
 import { type BareHandle, startHosted } from '../run/run.js';
 import { OutputFeed } from '../run/streams/feed.js';
+import type { TreeState } from '../tree/doing.js';
 import { type TerminalHandle, terminalHandle } from './terminal.js';
 
 export interface RunHandle extends BareHandle, TerminalHandle {
@@ -34,6 +35,8 @@ export interface RunHandle extends BareHandle, TerminalHandle {
   send(input: string | Uint8Array | Keystrokes): Promise<void>;
   /** Sends a signal, such as `SIGHUP`, to the command alone, and cancels nothing. False if the command has ended. */
   signal(name: string | number): boolean;
+  /** Its live processes, what each is doing, and whether one waits for input. */
+  status(): Promise<TreeState>;
 }
 
 const reading = (): typeof import('../run/streams/reading.js') => require('../run/streams/reading.js');
@@ -82,6 +85,7 @@ export function startWithHandle(
   const methods = {
     ready,
     send,
+    status: async () => (await import('../run/doing.js')).stateOfOwner(owner, owner.plan),
     lines: (settings?: LinesOptions) => reading().linesOf(started, settings),
     signal: (name: string | number) => owner.signal(signalToSend.parse('the signal', name)),
   };

@@ -7,6 +7,7 @@ import type { LineScanner } from '../output/text/lines.js';
 import { PacedScanner } from '../output/text/paced-scanner.js';
 import { cleanText } from '../output/text/text-view.js';
 import { describeEnding } from '../run/describe.js';
+import { stateOfOwner } from '../run/doing.js';
 import { isRead } from '../run/options/wiring.js';
 import type { Owner } from '../run/owner.js';
 import { keptBetween, type Offsets, type OutputFeed } from '../run/streams/feed.js';
@@ -56,8 +57,9 @@ async function explanation(
     .join('');
   if (state === 'ended') return { ending: describeEnding(await owner.done), lastLines };
   const silent = STREAMS.every((stream) => !printed?.[stream].bytesSeen);
-  const hint = !owner.plan?.pty && bufferingHint({ probes }, silent, 'the pty option');
-  return { lastLines, ...(hint && { hint }) };
+  const tree = stateOfOwner(owner, owner.plan);
+  const hint = !owner.plan?.pty && !tree.waiting?.prompt && bufferingHint({ probes }, silent, 'the pty option');
+  return { lastLines, ...tree, ...(hint && { hint }) };
 }
 
 /** Readiness of a run that this process owns. */

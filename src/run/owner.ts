@@ -51,6 +51,7 @@ export class Owner {
   #statusWithoutExecution: ExitStatus = NOT_STARTED;
   #deadline = Number.POSITIVE_INFINITY;
   #preparing: Promise<void> | undefined;
+  #liveAtTimeout: RunReport['liveAtTimeout'];
   #refused = false;
   #faulted = false;
   #stoppedByFault = false;
@@ -227,6 +228,7 @@ export class Owner {
     // Lets the caller that ended the run return first: it may be an observer in the middle of a read.
     await undefined;
     if (this.#preparing !== undefined) await budget.covers(this.#preparing);
+    if (this.#state.stop?.cause === 'deadline_exceeded') await this.#noteWhatIsLive();
     const tree = await this.#execution?.finalize(budget, () => this.#state.stop !== null || this.#faulted);
     await hostSignals.catchUp();
     const status = this.#execution?.status ?? this.#statusWithoutExecution;
@@ -238,6 +240,15 @@ export class Owner {
     }
     budget.close();
     this.#commit(status, tree ?? { boundary: null, empty: true, stopped: [], spared: [], survivors: [] });
+  }
+
+  async #noteWhatIsLive(): Promise<void> {
+    try {
+      const { stateOfOwner } = await import('./doing.js');
+      this.#liveAtTimeout = stateOfOwner(this).processes;
+    } catch {
+      // This only explains, and must not keep the tree from being stopped.
+    }
   }
 
   #commit({ termination }: ExitStatus, tree: TreeReport): void {
@@ -274,6 +285,7 @@ export class Owner {
         termination,
         ...output,
         tree,
+        ...(this.#liveAtTimeout && { liveAtTimeout: this.#liveAtTimeout }),
         usage: { wallMs: now() - this.#began, ...used },
         ...(limits && { limits }),
         errors: this.#errors,

@@ -8,6 +8,7 @@ import { statfsSymbol } from '../../../src/os/darwin/files.js';
 import * as freebsd from '../../../src/os/freebsd/table.js';
 import * as tuned from '../../../src/os/linux/abi.js';
 import { LINUX_LOCKS } from '../../../src/os/linux/files.js';
+import { WAITING_CALLS } from '../../../src/os/linux/waiting/calls.js';
 import { UNIX_ABIS } from '../../../src/os/unix/abi.js';
 import { POLL } from '../../../src/os/unix/descriptors.js';
 import { rusageLayout } from '../../../src/os/unix/launch/wait.js';
@@ -110,6 +111,7 @@ for (const [arch, target] of Object.entries({ x64: 'x86_64-linux-gnu', arm64: 'a
       ...holdsConstants({
         ...Object.fromEntries(members.map(([name, offset]) => [`offsetof(ucontext_t, ${name})`, offset])),
         ...Object.fromEntries(calls.map(([name, number]) => [`__NR_${inC(name)}`, number])),
+        ...Object.fromEntries(Object.entries(WAITING_CALLS[arch]).map(([name, number]) => [`__NR_${name}`, number])),
         'offsetof(struct epoll_event, data)': abi.epollDataOffset,
         [`__NR_${statusCall}`]: abi.shadowStackStatus[0],
         [statusRequest]: abi.shadowStackStatus[1],
