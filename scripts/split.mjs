@@ -7,8 +7,8 @@ import { build } from 'esbuild';
 /** The way into code that a plain run on Linux's tuned path never takes. Which one is taken is known before a launch. */
 const OTHER_SYSTEMS = /^src\/os\/(?:(?:darwin|freebsd|windows)\/platform|portable\/path)\.ts$/;
 
-/** Only a run with a terminal needs this. It is loaded with `require`, since a launch cannot wait for an `import()`. */
-const TERMINAL = 'src/run/terminal/terminal.ts';
+/** A plain run needs neither. They are loaded with `require`, since a launch cannot wait for an `import()`. */
+const ON_DEMAND = ['src/run/terminal/terminal.ts', 'src/run/pipeline/pipeline.ts'];
 
 const slashed = (path) => relative('.', path).replaceAll('\\', '/');
 const ownImports = (input) => input.imports.filter(({ external }) => !external);
@@ -18,7 +18,7 @@ function eagerFiles(inputs, entry, barred) {
   const files = new Set([entry]);
   for (const file of files) {
     for (const { path, kind } of ownImports(inputs[file])) {
-      if (kind !== 'dynamic-import' && path !== TERMINAL && !barred?.test(path)) files.add(path);
+      if (kind !== 'dynamic-import' && !ON_DEMAND.includes(path) && !barred?.test(path)) files.add(path);
     }
   }
   return files;

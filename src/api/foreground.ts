@@ -1,3 +1,4 @@
+import type { PipelineOptions, PipelineReport, Stage } from '../run/pipeline/pipeline.js';
 import type { Diagnosis } from './doctor.js';
 
 export { type ErrorCode, Refusal, RunholdError } from '../base/errors.js';
@@ -18,6 +19,7 @@ export type { ReadyOptions } from '../options/readiness.js';
 export type { Destination, InputFile, OutputFile, Source } from '../options/wiring.js';
 export type { BoundaryKind, StreamName } from '../os/types.js';
 export { NotReady, type ReadyResult } from '../ready/not-ready.js';
+export type { StageReport } from '../run/pipeline/stage.js';
 export type {
   LimitsReport,
   NamedProcess,
@@ -35,6 +37,18 @@ export { DEFAULT_SPARE } from '../tree/sparing/list.js';
 export type { BoundaryFinding, Diagnosis } from './doctor.js';
 export { type RunHandle, start } from './start.js';
 export { $, type Template, type TemplateOptions, type TemplateRun, type TemplateValue } from './template.js';
+export type { PipelineOptions, PipelineReport, Stage };
+
+/**
+ * Joins commands by kernel pipes, with no shell, as one tree with one deadline. It rejects only with `check: true`.
+ * @example
+ * const { stdout, stages } = await pipeline([['git', 'log', '--oneline'], ['head', '-n', 3]]);
+ */
+export function pipeline(commands: readonly Stage[], options: PipelineOptions = {}): Promise<PipelineReport> {
+  // Not `await import`: as with `run`, the commands take the directory and variables of the moment of the call.
+  const { runPipeline } = require('../run/pipeline/pipeline.js') as typeof import('../run/pipeline/pipeline.js');
+  return runPipeline(commands, options);
+}
 
 /**
  * Tries a real command in each kind of boundary, as `runhold doctor` does.

@@ -3,7 +3,7 @@ import { now } from '../base/clock.js';
 import { messageOf } from '../base/errors.js';
 import type { Child, ChildListener, ExitStatus, OutputMode, StreamName } from '../os/types.js';
 import { automaticBoundaries } from '../tree/boundaries.js';
-import { GuardedTree } from '../tree/guarded-tree.js';
+import { type Guarded, GuardedTree, type TreeRequest } from '../tree/guarded-tree.js';
 import { explainLaunchFailure, type Stdio } from '../tree/launch.js';
 import type { TreeReport } from '../tree/tree.js';
 import { Accounting } from './accounting.js';
@@ -45,11 +45,13 @@ function stdioFor(plan: RunPlan, hosting: Hosting, sharesTerminal: boolean): Std
   };
 }
 
+const guardOne = (request: TreeRequest): Guarded => new GuardedTree(request);
+
 export const NOT_STARTED: ExitStatus = { termination: { kind: 'not_started' }, cpuMs: null, peakMemoryBytes: null };
 
 /** The working parts of one run, and the evidence that they gather. The owner decides when each is used. */
 export class Execution {
-  readonly guarded: GuardedTree;
+  readonly guarded: Guarded;
   readonly output: OutputFlow;
   readonly accounting: Accounting;
   readonly oom = new OomEvidence();
@@ -81,7 +83,7 @@ export class Execution {
     const prefersCgroup = hosting.prefersCgroup === true || plan.limits !== undefined;
     this.#releaseTerminal = wantsTerminal(plan.stdio, plan.wiring) ? wiring().shareTerminal() : undefined;
     try {
-      this.guarded = new GuardedTree({
+      this.guarded = (hosting.guard ?? guardOne)({
         boundaries: plan.boundary === 'auto' ? automaticBoundaries(prefersCgroup) : [plan.boundary],
         name,
         adoptsOrphans: hosting.adoptsOrphans ?? false,
