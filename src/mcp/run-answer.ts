@@ -115,10 +115,12 @@ export function withReadiness(
   const told = probes.filter(({ ready }) => ready === (state === 'ready')).map(({ probe, saw }) => `${probe}: ${saw}`);
   const word = { ready: 'Ready', ended: 'Ended before it was ready' }[state as string] ?? 'Not ready yet';
   const isLate = state === 'timeout';
+  const hasSkipped = readiness.line === undefined && [...(searches?.values() ?? [])].some(({ from }) => from);
   return {
     ...answer,
     summary: sentences(
       `${word} (${told.join('; ')}).`,
+      hasSkipped && 'Earlier output was not searched: read_output with grep does that.',
       hint !== undefined && `Hint: ${hint}.`,
       answer.summary,
       isLate && !readiness.waiting && 'Give it ready to go on waiting for that.',

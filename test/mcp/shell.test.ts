@@ -23,6 +23,7 @@ test("a wait never answers with a watcher's old line, unless it is given a curso
   const first = await call('run', { command, name: 'tests', ready, waitSeconds });
   const early = await call('wait', { runIds: ['tests'], ready, waitSeconds: 0.3 });
   assert.deepEqual([first.output, early.reason, early.output], ['PASS\n', 'timeout', '']);
+  assert.match(early.summary, /Earlier output was not searched/);
   open();
   const next = await call('wait', { runIds: ['tests'], ready });
   assert.deepEqual([next.ready.line, next.output], ['FAIL', 'FAIL\n']);
