@@ -13,7 +13,7 @@ import { inputOf } from './input.js';
 import type { ItemGroups } from './items.js';
 import { type JobContext, nameOf, runJob } from './job.js';
 import { canRun, type Input, type Item, JobFile } from './job-file.js';
-import { Turns, type Write } from './output.js';
+import { GatheredWrites, Turns, type Write } from './output.js';
 import type { BatchSpec } from './plan.js';
 import { ItemQueue } from './queue.js';
 import { type BatchResult, decideBatch, describeCounts, type JobResult } from './result.js';
@@ -87,10 +87,14 @@ export class BatchRun {
     return this.#tally.progress(this.#slots.length);
   }
 
-  readonly #write: Write = (bytes, stream) => {
-    if (stream === 'stderr') this.#isMidLine = bytes.at(-1) !== 0x0a;
+  readonly #output = new GatheredWrites((bytes, stream) => {
     const [logged, shown] = [this.#recording.log.write(bytes, stream), this.#caller.write?.(bytes, stream)];
     return logged && shown ? Promise.all([logged, shown]) : (logged ?? shown);
+  });
+
+  readonly #write: Write = (bytes, stream) => {
+    if (stream === 'stderr') this.#isMidLine = bytes.at(-1) !== 0x0a;
+    return this.#output.write(bytes, stream);
   };
 
   #say(text: string): void {
@@ -256,6 +260,7 @@ export class BatchRun {
     } finally {
       this.#context.hasConcluded = true;
       this.#halt.abort();
+      this.#output.flush();
       clearInterval(noting);
       input?.close();
       this.#file.close();

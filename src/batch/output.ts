@@ -1,4 +1,5 @@
 // Passes on each job's output in one piece, as the jobs end or in the order of their items.
+import { at, now } from '../base/clock.js';
 import type { StreamName } from '../os/types.js';
 import type { Piece, Spool } from './spool.js';
 
@@ -15,6 +16,47 @@ export async function writeOut(spool: Spool, printed: Printed, write: Write): Pr
   for (const { stream, piece } of printed) {
     const pause = write(spool.take(piece), stream);
     if (pause) await pause;
+  }
+}
+
+const GATHER_MS = 10;
+const GATHER_BYTES = 32 * 1024;
+
+/** A write costs as much as a short job does, so those that follow closely on another are made as one. */
+export class GatheredWrites {
+  readonly #target: Write;
+  #waiting: Buffer[] = [];
+  #bytes = 0;
+  #stream: StreamName = 'stdout';
+  #lastWriteAt = 0;
+  #disarm: (() => void) | undefined;
+  #pause: ReturnType<Write>;
+
+  constructor(target: Write) {
+    this.#target = target;
+  }
+
+  /** It keeps `bytes`. */
+  readonly write: Write = (bytes, stream) => {
+    if (stream !== this.#stream) this.flush();
+    this.#stream = stream;
+    this.#waiting.push(bytes);
+    this.#bytes += bytes.length;
+    const due = this.#lastWriteAt + GATHER_MS;
+    if (this.#bytes >= GATHER_BYTES || now() >= due) this.flush();
+    else this.#disarm ??= at(due, () => this.flush());
+    const pause = this.#pause;
+    this.#pause = undefined;
+    return pause;
+  };
+
+  flush(): void {
+    if (this.#waiting.length === 0) return;
+    this.#disarm?.();
+    const [first, second] = this.#waiting;
+    const bytes = first && !second ? first : Buffer.concat(this.#waiting);
+    [this.#waiting, this.#bytes, this.#lastWriteAt, this.#disarm] = [[], 0, now(), undefined];
+    this.#pause = this.#target(bytes, this.#stream) ?? this.#pause;
   }
 }
 

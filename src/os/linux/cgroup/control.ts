@@ -1,5 +1,5 @@
 // The control files of a cgroup v2 group.
-import { closeSync, constants, openSync, readFileSync, writeFileSync } from 'node:fs';
+import { closeSync, constants, existsSync, openSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { unless } from '../../system-error.js';
 
@@ -40,7 +40,8 @@ const SIZING_FILES = ['memory.max', 'memory.high', 'cpu.max'];
 
 /** The group's own limits on memory and CPU, as each file's name and text. */
 export function limitsOn(folder: string): [name: string, text: string][] {
-  return SIZING_FILES.map((name): [string, string] => [name, readControl(folder, name)]).filter(([, text]) =>
+  // Every launch asks, and a read that throws costs many times this look.
+  return SIZING_FILES.filter((name) => existsSync(join(folder, name))).map((name): [string, string] => [name, readControl(folder, name)]).filter(([, text]) =>
     /^\d/.test(text),
   );
 }
