@@ -1,7 +1,6 @@
 import { clearInterval, now, setInterval, settlesBy } from '../base/clock.js';
 import { messageOf, spell } from '../base/errors.js';
-import { STOP_REASON_OF } from '../lifecycle/stop-reason.js';
-import { hostSignals } from '../os/host/signals.js';
+import { keepHeapSmall } from '../os/host/heap.js';
 import type { Ending } from '../recorded/supervisor/ending.js';
 import type { Recording } from '../recorded/supervisor/recording.js';
 import { describeProcesses } from '../run/describe.js';
@@ -9,6 +8,7 @@ import { StackContext } from '../stack/context.js';
 import { RUN_FILES, runFile } from '../store/root/layout.js';
 import { Scheduler } from '../suite/scenarios/scheduler.js';
 import { commandTemplate } from './command.js';
+import { conclude } from './ending.js';
 import { inputOf } from './input.js';
 import type { ItemGroups } from './items.js';
 import { type JobContext, nameOf, runJob } from './job.js';
@@ -16,7 +16,7 @@ import { canRun, type Input, type Item, JobFile } from './job-file.js';
 import { GatheredWrites, Turns, type Write } from './output.js';
 import type { BatchSpec } from './plan.js';
 import { ItemQueue } from './queue.js';
-import { type BatchResult, decideBatch, describeCounts, type JobResult } from './result.js';
+import type { BatchResult, JobResult } from './result.js';
 import { type JobRunner, localRunner } from './runner.js';
 import { Spool } from './spool.js';
 import { type Progress, Tally } from './tally.js';
@@ -133,7 +133,7 @@ export class BatchRun {
         await this.#queue.add(items.filter(canRun));
       }
     } catch (error) {
-      if (!this.#context.hasConcluded) this.#noteError(`the input broke off: ${messageOf(error)}`);
+      if (this.#tally.isReading) this.#noteError(`the input broke off: ${messageOf(error)}`);
     }
     this.#tally.isReading = false;
     this.#queue.end();
@@ -178,39 +178,9 @@ export class BatchRun {
     const reading = this.#read(input);
     await this.#scheduler.run(this.#queue, this.#slots, (item, runner) => this.#runItem(item, runner));
     if (this.#tally.isReading && !this.#halt.signal.aborted) await settlesBy(now() + LAST_INPUT_MS, reading);
-    if (this.#tally.isReading)
-      this.#noteError(`the input had not ended, and nothing after its first ${this.#tally.total} items was read`);
-  }
-
-  #decide(): Ending<'batch'> {
-    const { stop, run } = this.#recording;
-    const { notPassed, errors, isReading } = this.#tally;
-    const jobs = this.#tally.counts();
-    // As for a command, work that had ended by itself keeps its result, unless a signal may be what ended it.
-    const cause = jobs.passed === jobs.total && !isReading && !hostSignals.stopped ? undefined : stop?.cause;
-    const { teardownFailed, warnings } = this.#context;
-    const problems = teardownFailed ? [...errors, ...warnings] : [...errors];
-    const decision = decideBatch({ jobs, cause, hasErrors: problems.length > 0 || isReading });
-    const { verdict, exitCode } = decision;
-    this.result = {
-      id: run.id,
-      verdict: verdict ?? 'INCONCLUSIVE',
-      exitCode,
-      cause,
-      jobs,
-      notPassed,
-      errors: problems,
-    };
-    const summary = describeCounts(jobs);
-    return {
-      ...decision,
-      stopReason: cause ? (stop?.reason ?? STOP_REASON_OF[cause]) : 'finished',
-      teardown: teardownFailed ? 'pending' : 'confirmed',
-      usage: { wallMs: this.#context.elapsedMs(), cpuMs: null, peakMemoryBytes: null },
-      report: { summary, notPassed, errors: problems.map((message) => ({ stage: 'batch', message })) },
-      manifest: { jobs },
-      event: { jobs },
-    };
+    if (!this.#tally.isReading) return;
+    this.#tally.isReading = false;
+    this.#noteError(`the input had not ended, and nothing after item ${this.#tally.total} was read`);
   }
 
   async #finish(): Promise<Ending<'batch'>> {
@@ -221,13 +191,12 @@ export class BatchRun {
     if (spared.length > 0) this.#say(context.safe(`left ${describeProcesses(spared, 'spared')}`));
     // The writing of a result has no limit.
     this.#recording.backstop.disarm();
-    this.#decide();
-    await this.#shared.junit?.write(this.result as BatchResult);
+    const decide = () => conclude(context, this.#tally, this.#recording.stop, spared);
+    await this.#shared.junit?.write(decide()[0]);
     // Once more, since a report that could not be written is an error.
-    const ending = this.#decide();
-    if (spared.length === 0) return ending;
-    const tree = { boundary: null, empty: !context.teardownFailed, stopped: [], spared, survivors: [] };
-    return { ...ending, tree, teardown: context.teardownFailed ? 'pending' : 'released' };
+    const [result, ending] = decide();
+    this.result = result;
+    return ending;
   }
 
   async #prepareJunit(path: string): Promise<void> {
@@ -247,6 +216,7 @@ export class BatchRun {
       if (JSON.stringify(jobs) !== noted) void recording.note({ jobs });
       noted = JSON.stringify(jobs);
     }, NOTE_EVERY_MS);
+    const restoreHeap = this.#caller.isDedicated ? keepHeapSmall() : undefined;
     let input: Input | undefined;
     try {
       if (this.#spec.junit !== undefined) await this.#prepareJunit(this.#spec.junit);
@@ -254,6 +224,7 @@ export class BatchRun {
       void recording.launched();
       await this.#runJobs(input);
       input.close();
+      this.#queue.release();
       const [ending] = await Promise.all([this.#finish(), this.#file.flush()]);
       recording.finishers.push(() => ({ files: [RUN_FILES.jobs] }));
       return ending;
@@ -262,6 +233,7 @@ export class BatchRun {
       this.#halt.abort();
       this.#output.flush();
       clearInterval(noting);
+      restoreHeap?.();
       input?.close();
       this.#file.close();
     }

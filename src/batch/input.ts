@@ -1,7 +1,7 @@
 // A batch's items as its supervisor gets them: from its own caller, from a launcher, or from the batch that it resumes.
 import { writeDurably } from '../os/files/private.js';
 import type { Recording } from '../recorded/supervisor/recording.js';
-import type { StoredStart } from '../recorded/supervisor/restart.js';
+import { type StoredStart, storable } from '../recorded/supervisor/restart.js';
 import { runFile } from '../store/root/layout.js';
 import type { ItemGroups } from './items.js';
 import type { Input, Item, JobFile } from './job-file.js';
@@ -15,10 +15,7 @@ export interface StoredBatch extends StoredStart, Pick<BatchSpec, 'jobs' | 'retr
 
 function storeStart(recording: Recording, { command, jobs, retries, keepOrder, bail }: BatchSpec): Promise<void> {
   const { secretEnv, notSecret } = recording.request;
-  const spec = { ...command, options: { ...command.options, env: {} } };
-  const isClean = recording.secrets.stringify(spec) === JSON.stringify(spec);
-  const withheld = Object.keys(command.options.env ?? {});
-  const start = { spec: isClean ? spec : undefined, secretEnv, notSecret, withheld, inherited: [] };
+  const start = storable(recording, { spec: command, secretEnv, notSecret, owner: null });
   const stored: StoredBatch = {
     ...start,
     cwd: command.options.cwd && recording.secrets.scrub(command.options.cwd),

@@ -40,6 +40,12 @@ export class ItemQueue implements JobQueue<Item> {
     });
   }
 
+  /** Lets whoever waits to add more go on. */
+  release(): void {
+    this.#onRoom?.();
+    this.#onRoom = undefined;
+  }
+
   end(): void {
     this.#hasEnded = true;
     for (const taker of this.#takers.splice(0)) taker({ done: true, value: undefined });
@@ -57,9 +63,7 @@ export class ItemQueue implements JobQueue<Item> {
       }
       resolve({ value });
       this.#bytes -= sizeOf(value);
-      if (this.#bytes > MOST_WAITING_BYTES) return;
-      this.#onRoom?.();
-      this.#onRoom = undefined;
+      if (this.#bytes <= MOST_WAITING_BYTES) this.release();
     });
   }
 }

@@ -4,11 +4,9 @@ import { JOB } from '../options/batch.js';
 import { readOptions } from '../options/table.js';
 import type { StreamName } from '../os/types.js';
 import { describeEnding, treeLines } from '../run/describe.js';
-import type { Hosting } from '../run/hosting.js';
 import type { StackContext } from '../stack/context.js';
-import { CommandOutput } from '../stack/output.js';
 import { Runner } from '../stack/runner.js';
-import { concludeTask } from '../stack/task.js';
+import { judge } from '../stack/task.js';
 import type { Slot } from '../suite/scenarios/scheduler.js';
 import type { JobCommand } from './command.js';
 import type { BatchSpec } from './plan.js';
@@ -43,26 +41,16 @@ export interface JobRunner extends Slot {
 /** Runs each job on this machine, as a suite runs a step. */
 export function localRunner(context: StackContext, { jobs, command: { options } }: BatchSpec): JobRunner {
   const runner = new Runner(context, 1);
-  const hosting: Hosting = {
-    prefersCgroup: context.host.isDedicated,
-    onCleanup: ({ tree }) => tree.boundary === 'lineage' && context.orphans.adopt(),
-  };
   return {
     slots: jobs,
     async run({ file, args, env }, sink, signal) {
       const settings = { ...options, env: env ? { ...options.env, ...env } : options.env, signal };
-      const report = await runner.launch(file, args, { ...settings, maxOutput: 0 }, { ...hosting, sink }).done;
-      context.spared.add(report.tree.spared);
+      const report = await runner.command([file, ...args], settings, { sink, measures: false }).done;
       const { outcome, termination, tree, usage, stopReason } = report;
       const remarks = treeLines({ stopped: tree.stopped }, stopReason === 'finished');
       const facts = { termination, peakMemoryBytes: usage.peakMemoryBytes, remarks };
       if (outcome === 'succeeded') return { verdict: 'PASS', ...facts };
-      const { verdict, message } = concludeTask(
-        context,
-        report,
-        new CommandOutput(context.host.secrets, undefined),
-        stopReason === 'idle-timeout' ? options.idleTimeout : options.timeout,
-      );
+      const [verdict, message] = judge(report, stopReason === 'idle-timeout' ? options.idleTimeout : options.timeout);
       const isExplained = outcome === 'command_failed' || outcome === 'cancelled';
       return { verdict, message, detail: isExplained ? undefined : describeEnding(report), ...facts };
     },

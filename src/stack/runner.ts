@@ -54,8 +54,9 @@ export class Runner {
 
   /** Starts one of the user's own commands. Its output goes to `hosting.sink` alone. */
   command(command: CommandPlan, options: StartOptions, hosting: Hosting): Owner {
-    const shell = typeof command === 'string';
-    const [file = '', ...args] = shell ? [command] : command;
+    const isText = typeof command === 'string';
+    const [file = '', ...args] = isText ? [command] : command;
+    const shell = isText || options.shell;
     const { host, orphans } = this.#context;
     const own: Hosting = {
       prefersCgroup: host.isDedicated,

@@ -18,7 +18,8 @@ export interface TaskResult {
   readonly output?: string;
 }
 
-function judge(report: RunReport, timeout: StartOptions['timeout']): [Verdict, string] {
+/** The verdict of a task that did not succeed, and why. */
+export function judge(report: RunReport, timeout: StartOptions['timeout']): [Verdict, string] {
   const { outcome, cause, termination } = report;
   if (cause === 'deadline_exceeded') {
     const clauses = [`timed out after ${durationInWords(Number(timeout))}`, ...liveLines(report.liveAtTimeout, 'had')];

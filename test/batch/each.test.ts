@@ -138,7 +138,7 @@ describe('each', { concurrency: 3 }, () => {
     const { stdout } = await runhold(['each', '--detach', '-j1', '--shell', '--', `${wait}; :`], { input: 'a\nb\nc' });
     open();
     assert.equal((await runhold(['wait', stdout.trim()])).code, 0);
-    assert.match((await runhold(['status', '--json', stdout.trim()])).stdout, /3 jobs passed/);
+    assert.match((await runhold(['status', stdout.trim()])).stdout, /3 jobs passed/);
   });
 
   test('detached, is inconclusive when its launcher dies before the input has ended', async () => {

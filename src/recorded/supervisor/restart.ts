@@ -30,7 +30,8 @@ export interface StoredStart extends Partial<Start> {
 /** A number, a word or a very short text. Any other value may be a secret that no guess has found. */
 const SETTING = /^(?:.{0,7}|[a-z]{0,12}|[\d.]{0,12})$/;
 
-function storable({ secrets }: Recording, { spec, variables = [], ...rest }: Start): StoredStart {
+/** What may go to the disk of how a command was started. */
+export function storable({ secrets }: Recording, { spec, variables = [], ...rest }: Start): StoredStart {
   const isClean = (value: unknown): boolean => secrets.stringify(value) === JSON.stringify(value);
   const overrides = Object.entries(spec.options.env ?? {});
   // With its name, since a plain word is a secret only where it stands as a password.

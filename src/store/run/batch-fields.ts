@@ -31,3 +31,12 @@ export interface BatchReport {
   }[];
   readonly errors: readonly { readonly stage: 'batch'; readonly message: string }[];
 }
+
+export function describeCounts({ total, passed, failed, unknown, running, notStarted }: JobCounts): string {
+  if (total === 0) return 'no items';
+  const jobs = total === 1 ? '1 job' : `${total} jobs`;
+  if (passed === total) return `${jobs} passed`;
+  const parts = { passed, failed, 'of unknown fate': unknown, running, 'not started': notStarted };
+  const present = Object.entries(parts).filter(([, count]) => count > 0);
+  return `${jobs}: ${present.map(([words, count]) => `${count} ${words}`).join(', ')}`;
+}

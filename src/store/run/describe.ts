@@ -1,6 +1,7 @@
 import { briefDuration, shellLine } from '../../base/wording.js';
 import type { StopReason } from '../../lifecycle/stop-reason.js';
 import { describeCause, describeExit, liveLines, treeLines } from '../../run/describe.js';
+import { describeCounts } from './batch-fields.js';
 import { sandboxClause } from './sandbox.js';
 import { hasFailed, isLost } from './service-status.js';
 import type { RunStatus, RunSummary } from './status.js';
@@ -55,6 +56,8 @@ export function describeRun(run: RunStatus): string {
   }
   const lost = (run.services ?? []).filter((service) => (run.kind === 'stack' ? hasFailed(service) : isLost(service)));
   const clauses = lost.slice(0, MOST_LOST).map(({ name, message }) => `; service ${name} ${message}`);
+  // What a dead supervisor last counted no longer holds.
+  if (run.jobs && state !== 'crashed' && state !== 'abandoned') clauses.push(`; ${describeCounts(run.jobs)}`);
   return `${describeOwn(run)}${clauses.join('')}`;
 }
 

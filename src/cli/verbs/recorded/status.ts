@@ -10,6 +10,7 @@ import {
   elapsed,
 } from '../../../api/internal/wording.js';
 import type { Inspection, RunStatus, ServiceReport } from '../../../api/recorded.js';
+import { quote } from '../../../base/errors.js';
 import { bytesInWords } from '../../../base/wording.js';
 import { addFlags, ROOT_FLAGS, type RootFlags } from '../../flags.js';
 import { printJson, printTable } from '../../print.js';
@@ -36,6 +37,18 @@ function suiteRows(run: RunStatus): Row[] {
     ['kept until', state === 'kept' && run.keptUntil],
     ['service logs', [...new Set(serviceLogs.map(({ name }) => name))].join(', ')],
     ['reports', run.files.filter((name) => /\.(?:xml|html)$/.test(name)).join(', ')],
+  ];
+}
+
+function batchRows(run: RunStatus): Row[] {
+  if (run.kind !== 'batch') return [];
+  const { notPassed = [] } = run.report ?? {};
+  return [
+    ['progress', run.state === 'running' && describeRun(run)],
+    ['resumes', run.request.resumes],
+    ...notPassed.map(
+      ({ verdict, number, name, message }): Row => [verdict, `item ${number} ${quote(name)} ${message}`],
+    ),
   ];
 }
 
@@ -109,6 +122,7 @@ function statusRows(run: Inspection): Row[] {
     ['lines over 1 MiB', run.monitor?.longLines],
     ...processRows(run),
     ...suiteRows(run),
+    ...batchRows(run),
     ...serviceRows(run),
     ...(report?.witnesses ?? []).map(({ text, stream }) => ['witness', `${text} (${stream})`] as const),
     ...(report?.errors ?? []).map(({ message }) => ['error', message] as const),

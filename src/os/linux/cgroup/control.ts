@@ -41,9 +41,9 @@ const SIZING_FILES = ['memory.max', 'memory.high', 'cpu.max'];
 /** The group's own limits on memory and CPU, as each file's name and text. */
 export function limitsOn(folder: string): [name: string, text: string][] {
   // Every launch asks, and a read that throws costs many times this look.
-  return SIZING_FILES.filter((name) => existsSync(join(folder, name))).map((name): [string, string] => [name, readControl(folder, name)]).filter(([, text]) =>
-    /^\d/.test(text),
-  );
+  return SIZING_FILES.filter((name) => existsSync(join(folder, name)))
+    .map((name): [string, string] => [name, readControl(folder, name)])
+    .filter(([, text]) => /^\d/.test(text));
 }
 
 /** The amount in a limit's file, which for `cpu.max` is in processors. Infinite when there is no limit. */
