@@ -10,13 +10,13 @@ export type {
   ListOptions,
   MergedLogsOptions,
   NotificationQuery,
-  PruneOptions,
   PsOptions,
   ReapOptions,
   SendOptions,
   WaitOptions,
 } from '../options/queries.js';
 export type { Labels, MonitorOptions, WatchOptions } from '../options/recording.js';
+export type { RunSet } from '../options/run-sets.js';
 export type { ServiceChoice, StackOptions, WhichStack } from '../options/stack.js';
 export type { GrepPage } from '../output/log/grep.js';
 export type { LogLoss, LogPage } from '../output/log/reader.js';
@@ -43,6 +43,7 @@ export type { EventPage, RunEvent } from '../store/streams/events.js';
 export type { RunLogQuery as LogQuery } from '../store/streams/logs.js';
 export type { LogEntry } from '../store/streams/merged-logs.js';
 export type { StoredObservation as Observation } from '../store/streams/observations.js';
+export type { PruneSetOptions as PruneOptions } from './run-sets.js';
 export type {
   DetachedRun,
   DetachOptions,

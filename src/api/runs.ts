@@ -7,8 +7,6 @@ import type {
   ListOptions,
   MergedLogsOptions,
   NotificationQuery,
-  PruneOptions,
-  PsOptions,
   ReapOptions,
   SendOptions,
   WaitOptions,
@@ -24,51 +22,40 @@ import {
   MERGED_LOGS,
   NOTIFICATIONS,
   OBSERVATIONS,
-  PRUNE,
-  PS,
   REAP,
   SEND,
-  TEARDOWN,
   WAIT,
 } from '../options/queries.js';
 import type { ReadyOptions } from '../options/readiness.js';
 import type { BackgroundOptions, MonitorOptions, RecordOptions, WatchOptions } from '../options/recording.js';
 import { BACKGROUND, MONITOR, splitRecordOptions, WATCH } from '../options/recording.js';
-import {
-  SERVICE_CHOICE,
-  type ServiceChoice,
-  type StackOptions,
-  WHICH_STACK,
-  type WhichStack,
-} from '../options/stack.js';
-import { checkOptions, type Given, omitOptions, pickOptions, without } from '../options/table.js';
+import type { RunSet } from '../options/run-sets.js';
+import { checkOptions, omitOptions, pickOptions, without } from '../options/table.js';
 import type { GrepPage } from '../output/log/grep.js';
 import type { LogPage } from '../output/log/reader.js';
 import type { Screen } from '../output/screen/types.js';
 import type { CancelResult } from '../recorded/client/cancel.js';
 import type { Inspection } from '../recorded/client/inspect.js';
-import type { LiveList, Ownership } from '../recorded/client/live.js';
 import type { ProbePlace, RunReadiness } from '../recorded/client/ready.js';
 import type { Sent } from '../recorded/client/send.js';
 import type { Signalled } from '../recorded/client/signal.js';
-import type { TeardownResult } from '../recorded/client/teardown.js';
 import type { WaitResult } from '../recorded/client/wait.js';
 import type { Launch } from '../recorded/launcher/launch.js';
 import type { ReapResult } from '../recorded/reaper/reap.js';
 import { sizeOf } from '../run/terminal/size.js';
-import type { DownResult } from '../stack/up/down.js';
 import type { StackResult } from '../stack/up/result.js';
 import type { RunList } from '../store/index/list.js';
 import type { PruneResult } from '../store/index/prune.js';
 import { findTarget, mustBeRun } from '../store/index/target.js';
 import { type Root, type RunRef, wholeOf } from '../store/root/layout.js';
-import type { ServiceReport } from '../store/run/services.js';
 import type { RunStatus } from '../store/run/status.js';
 import type { EventPage } from '../store/streams/events.js';
 import type { GrepOptions } from '../store/streams/grep.js';
 import type { RunLogQuery as LogQuery } from '../store/streams/logs.js';
 import type { LogEntry } from '../store/streams/merged-logs.js';
 import type { FollowedObservations, StoredObservation } from '../store/streams/observations.js';
+import { cancelOne, cancelSet, type PruneSetOptions, pruneSet, runsToWaitFor } from './run-sets.js';
+import { StackMethods, stackOf } from './stack-methods.js';
 
 export interface DetachOptions extends FromProgram<BackgroundOptions>, RecordOptions {}
 
@@ -114,9 +101,10 @@ const observations = (): typeof import('../store/streams/observations.js') =>
 const SERVICE_LOG_BYTES = 128 * 1024 * 1024;
 
 const isList = (value: unknown): value is readonly unknown[] => Array.isArray(value);
+const isSet = (which: string | RunSet): which is RunSet => typeof which === 'object' && which !== null;
 
 /** The recorded runs of one root. Each `id` may also be a run's or a service's name, or a prefix or suffix that only one run has. */
-export class Runs {
+export class Runs extends StackMethods {
   /** The directory. */
   readonly root: string;
   readonly #root: Root;
@@ -124,6 +112,7 @@ export class Runs {
 
   /** Use `openRuns`. `find` narrows which runs an id can mean. */
   constructor(root: Root, find = (id: string): RunRef => findTarget(root, id)) {
+    super(root, find);
     this.#find = find;
     this.root = root.path;
     this.#root = root;
@@ -298,22 +287,24 @@ export class Runs {
    * const { verdict, timedOut } = await runs.wait('tests', { timeout: '10m' });
    */
   wait(id: string, options?: WaitOptions): Promise<Waited>;
-  wait(ids: readonly string[], options?: WaitOptions): Promise<WaitResult>;
-  async wait(ids: string | readonly string[], options: WaitOptions = {}): Promise<Waited | WaitResult> {
+  wait(set: RunSet, options?: WaitOptions): Promise<WaitResult>;
+  async wait(which: string | RunSet, options: WaitOptions = {}): Promise<Waited | WaitResult> {
     checkOptions(WAIT, options);
-    const runs = [ids].flat().map((id) => this.#find(id));
-    if (runs.length === 0) refuse('the runs to wait for', ids, 'give at least one id');
+    const runs = isSet(which) ? await runsToWaitFor(this.#root, this.#find, which) : [this.#find(which)];
     const result = await (await import('../recorded/client/wait.js')).waitFor(runs, options);
-    return isList(ids) ? result : { ...(result.runs[0] as RunStatus), timedOut: result.timedOut };
+    return isSet(which) ? result : { ...(result.runs[0] as RunStatus), timedOut: result.timedOut };
   }
 
-  /** Asks a run to stop. With `wait`, and always for a service, resolves once its tree is gone. */
-  async cancel(id: string, options: CancelOptions = {}): Promise<CancelResult> {
+  /**
+   * Asks a run to stop, or each of a set. With `wait`, and always for a service, resolves once its tree is gone.
+   * @example
+   * await runs.cancel({ labels: { job: 'nightly' } }, { wait: true });
+   */
+  cancel(id: string, options?: CancelOptions): Promise<CancelResult>;
+  cancel(set: RunSet, options?: CancelOptions): Promise<CancelResult[]>;
+  async cancel(which: string | RunSet, options: CancelOptions = {}): Promise<CancelResult | CancelResult[]> {
     checkOptions(CANCEL, options);
-    const run = this.#find(id);
-    if (run.service !== undefined)
-      return (await import('../stack/up/cancel.js')).cancelService(run, run.service, options);
-    return (await import('../recorded/client/cancel.js')).cancel(run, options);
+    return isSet(which) ? cancelSet(this.#root, this.#find, which, options) : cancelOne(this.#find(which), options);
   }
 
   /**
@@ -341,24 +332,8 @@ export class Runs {
   async *mergedLogs(ids: readonly string[] = [], options: MergedLogsOptions = {}): AsyncIterable<LogEntry[]> {
     checkOptions(MERGED_LOGS, options);
     if (!isList(ids)) refuse('the runs to read', ids, 'give a list of ids or names');
-    const runs = ids.length > 0 ? ids.map((id) => this.#find(id)) : [await this.#stackOf({})];
+    const runs = ids.length > 0 ? ids.map((id) => this.#find(id)) : [await stackOf(this.#root, this.#find, {})];
     yield* (await import('../store/streams/merged-logs.js')).mergedLogs(runs, options);
-  }
-
-  /** The live runs of this project, with each service of a stack or a kept suite by itself. */
-  async ps(options: PsOptions = {}): Promise<LiveList> {
-    const { all } = checkOptions(PS, options);
-    return (await import('../recorded/client/live.js')).listLive(this.#root, all);
-  }
-
-  /** The port of a live service or run: `api`, or `api.http` where it has several. */
-  async port(address: string): Promise<number> {
-    return (await import('../recorded/client/live.js')).portAt(address, this.#find);
-  }
-
-  /** Which run or service owns a TCP port, given as `':3000'`, or a pid. */
-  async why(portOrPid: string | number): Promise<Ownership> {
-    return (await import('../recorded/client/live.js')).ownerOf(this.#root, portOrPid);
   }
 
   /**
@@ -390,59 +365,14 @@ export class Runs {
     return this.logs(id, { maxBytes: SERVICE_LOG_BYTES, ...options, resource });
   }
 
-  /** Ends a suite's kept environment, and waits for that unless `wait` is false. */
-  async teardown(id: string, options: Given<typeof TEARDOWN> = {}): Promise<TeardownResult> {
-    checkOptions(TEARDOWN, options);
-    return (await import('../recorded/client/teardown.js')).tearDown(mustBeRun(this.#find(id)), options);
-  }
-
-  /**
-   * Starts a project's services as a detached stack, or those of a live one that are missing, dead or changed.
-   * Rejects with a `StackError` unless all become ready.
-   * @example
-   * const { ports } = await runs.up({ services: ['api'] });
-   */
-  async up(options: StackOptions = {}): Promise<StackResult> {
-    const [{ prepareStack }, { mustBeUp, upDetached }] = await Promise.all([
-      import('../stack/up/request.js'),
-      import('../stack/up/client.js'),
-    ]);
-    return mustBeUp(await upDetached(this.#root, await prepareStack(options), options));
-  }
-
-  /** Stops the project's stack, if it has one, and resolves once that is gone. */
-  async down(options: WhichStack = {}): Promise<DownResult> {
-    const { cwd } = checkOptions(WHICH_STACK, options);
-    return (await import('../stack/up/down.js')).down(this.#root, cwd);
-  }
-
-  async #stackOf(options: ServiceChoice): Promise<RunRef> {
-    const { cwd, run } = checkOptions(SERVICE_CHOICE, options);
-    return run === undefined
-      ? (await import('../store/index/stacks.js')).mustFindStack(this.#root, cwd)
-      : mustBeRun(this.#find(run));
-  }
-
-  /** Stops a service and starts it again on the same ports. Rejects with a `StackError` unless it becomes ready. */
-  async restartService(name: string, options: ServiceChoice = {}): Promise<StackResult> {
-    const { askService, mustBeUp } = await import('../stack/up/client.js');
-    return mustBeUp(await askService(await this.#stackOf(options), 'restart', name));
-  }
-
-  /** Stops one service, which then stays stopped until `up` or `restartService`. */
-  async stopService(name: string, options: ServiceChoice = {}): Promise<ServiceReport> {
-    return (await import('../stack/up/client.js')).stopService(await this.#stackOf(options), name);
-  }
-
   /** Stops and records what is left of runs whose supervisor died. */
   async reap(options: ReapOptions = {}): Promise<ReapResult> {
     checkOptions(REAP, options);
     return (await import('../recorded/reaper/reap.js')).reap(this.#root, options);
   }
 
-  /** Deletes old finished runs. */
-  async prune(options: PruneOptions = {}): Promise<PruneResult> {
-    checkOptions(PRUNE, options);
-    return (await import('../store/index/prune.js')).prune(this.#root, options);
+  /** Deletes old finished runs, or those that `ids` and `labels` name. */
+  prune(options: PruneSetOptions = {}): Promise<PruneResult> {
+    return pruneSet(this.#root, this.#find, options);
   }
 }

@@ -67,6 +67,10 @@ export const LIST = {
     help: 'only those with this label',
     tools: { list_runs: '' },
   },
+  /** Only runs that failed, timed out or crashed. One that was cancelled has not failed. */
+  failed: { type: is.boolean, default: false, help: 'only those that failed, timed out or crashed' },
+  /** Only runs that were started in this directory's project. */
+  here: { type: is.boolean, default: false, help: "only those of this directory's project" },
   /** Only runs created within this long, or since this date. */
   since: { type: pastTime, help: 'only those started within a duration, or since a date' },
   /** Only the newest, up to this many. */

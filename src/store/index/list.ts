@@ -3,6 +3,7 @@ import { RUN_STATES } from '../../lifecycle/phases.js';
 import { LIST, type ListOptions } from '../../options/queries.js';
 import { readOptions } from '../../options/table.js';
 import type { Root, RunRef } from '../root/layout.js';
+import { projectOf } from '../root/project.js';
 import { hasLabels } from '../run/labels.js';
 import { isLive, type Observed, observe, type RunState, type RunSummary, summarize } from '../run/status.js';
 import { markedLive } from './live.js';
@@ -26,15 +27,26 @@ export interface ListScope {
   readonly visible?: (run: RunSummary) => boolean;
 }
 
+/** A run that was told to stop has not failed for that, and a crash or a timeout is a failure. */
+function hasFailed(run: Observed): boolean {
+  const { verdict, cause, exitCode } = run;
+  if (verdict === null) return !isLive(run);
+  if (verdict === 'INCONCLUSIVE') return cause !== 'user_request' && cause !== 'owner_shutdown';
+  return verdict !== 'PASS' || exitCode !== 0;
+}
+
 /** With only live states, this reads the live index and nothing else. */
 export function listRuns(root: Root, options: ListOptions = {}, { among, visible }: ListScope = {}): RunList {
   const {
     state = RUN_STATES,
     labels,
+    failed,
+    here,
     since = Number.NEGATIVE_INFINITY,
     limit = Number.POSITIVE_INFINITY,
   } = readOptions(LIST, options);
   const states: readonly RunState[] = state.includes('running') ? [...state, 'draining', 'unreachable', 'kept'] : state;
+  const project = here ? projectOf(process.cwd()) : undefined;
   const runs: RunSummary[] = [];
   const problems = new Map<string, DamagedRun>();
 
@@ -56,7 +68,9 @@ export function listRuns(root: Root, options: ListOptions = {}, { among, visible
     for (const { run, observed, time } of found.sort((a, b) => b.time - a.time)) {
       if (runs.length >= limit || time < since) break;
       if (!states.includes(observed.state) || !hasLabels(observed.request.labels, labels)) continue;
+      if (failed && !hasFailed(observed)) continue;
       const summary = summarize(run, observed);
+      if (here && summary.project !== project) continue;
       if (visible?.(summary) ?? true) runs.push(summary);
     }
     if (runs.length >= limit) break;

@@ -173,10 +173,11 @@ async function dropOldestLogs(newestFirst: readonly Finished[]): Promise<string[
   return dropped;
 }
 
-export async function prune(root: Root, options: PruneOptions = {}): Promise<PruneResult> {
-  const asked = policyOf(options);
+/** With `among`, only those runs are looked at, and with no option all of them that have finished are pruned. */
+export async function prune(root: Root, options: PruneOptions = {}, among?: readonly RunRef[]): Promise<PruneResult> {
+  const asked = policyOf(options) ?? (among && policyOf({ keep: 0 }));
   const all: Finished[] = [];
-  for await (const run of everyRun(root)) {
+  for await (const run of among ? paced(among) : everyRun(root)) {
     const finished = asFinished(run);
     if (finished) all.push(finished);
   }

@@ -1,15 +1,17 @@
 import type { Command } from 'commander';
 import { describeRun, sparedClause } from '../../../api/internal/wording.js';
 import type { CancelResult } from '../../../api/recorded.js';
+import { say } from '../../../base/say.js';
 import { EXIT } from '../../../lifecycle/exit-code.js';
 import { CANCEL } from '../../../options/queries.js';
+import { RUN_SET } from '../../../options/run-sets.js';
 import { type Given, pickOptions, type Table } from '../../../options/table.js';
 import { addFlags, ROOT_FLAGS } from '../../flags.js';
 import { plain, print, printJson } from '../../print.js';
 import { runsOf } from '../../root.js';
 import { withExamples } from '../../verb.js';
 
-const FLAGS = { ...CANCEL, ...ROOT_FLAGS } satisfies Table;
+const FLAGS = { ...RUN_SET, ...CANCEL, ...ROOT_FLAGS } satisfies Table;
 type Flags = Given<typeof FLAGS>;
 
 function describe(result: CancelResult, waited: boolean): string {
@@ -27,16 +29,26 @@ function describe(result: CancelResult, waited: boolean): string {
   return `${answer === 'crashed' ? 'has crashed' : 'had already finished'}: "runhold reap" stops what is left of it`;
 }
 
-async function cancelRun(id: string, flags: Flags): Promise<void> {
-  const result = await runsOf(flags).cancel(id, pickOptions(CANCEL, flags));
-  const { service, runId } = result;
-  const waited = Boolean(flags.wait || flags.force || service);
-  if (flags.json) printJson(result);
-  else print(`${service ? `service ${service.name}` : `run ${runId}`} ${plain(describe(result, waited))}\n`);
-  if (waited && !result.treeGone) process.exitCode = EXIT.environment;
+async function cancelRuns(ids: readonly string[], flags: Flags): Promise<void> {
+  const { labels } = flags;
+  const results = await runsOf(flags).cancel({ ids, labels }, pickOptions(CANCEL, flags));
+  if (flags.json) printJson(ids.length === 1 && !labels ? results[0] : { runs: results });
+  else if (results.length === 0) say('no live run has those labels');
+  for (const result of results) {
+    const { service, runId } = result;
+    const waited = Boolean(flags.wait || flags.force || service);
+    if (!flags.json)
+      print(`${service ? `service ${service.name}` : `run ${runId}`} ${plain(describe(result, waited))}\n`);
+    if (waited && !result.treeGone) process.exitCode = EXIT.environment;
+  }
 }
 
 export function define(command: Command): void {
-  addFlags(command.argument('<id>', 'a run id, its start or end, or a name'), FLAGS).action(cancelRun);
-  withExamples(command, 'runhold cancel "$id"', 'runhold cancel "$id" --wait');
+  addFlags(command.argument('[id...]', 'run ids, their starts or ends, or names'), FLAGS).action(cancelRuns);
+  withExamples(
+    command,
+    'runhold cancel "$id"',
+    'runhold cancel web worker --wait',
+    'runhold cancel --label job=nightly',
+  );
 }

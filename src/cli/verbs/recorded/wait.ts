@@ -6,6 +6,7 @@ import { Refusal } from '../../../base/errors.js';
 import { say } from '../../../base/say.js';
 import { WAIT } from '../../../options/queries.js';
 import { CONDITIONS, READY } from '../../../options/readiness.js';
+import { RUN_SET } from '../../../options/run-sets.js';
 import { type Given, pickOptions, type Table } from '../../../options/table.js';
 import { addFlags, addGroup, ROOT_FLAGS, type RootFlags } from '../../flags.js';
 import { plain, print, printJson } from '../../print.js';
@@ -17,10 +18,11 @@ const READY_FLAGS = {
   ...CONDITIONS,
   cursor: { ...READY.cursor, help: 'with --output: only what follows this log cursor' },
 } satisfies Table;
-type Flags = RootFlags & Given<typeof WAIT & typeof READY_FLAGS>;
+type Flags = RootFlags & Given<typeof RUN_SET & typeof WAIT & typeof READY_FLAGS>;
 
-async function waitUntilReady([id = '', another]: readonly string[], flags: Flags): Promise<void> {
-  if (another !== undefined || flags.any) throw new Refusal('--port, --url, --output and --command take one run');
+async function waitUntilReady([id, another]: readonly string[], flags: Flags): Promise<void> {
+  if (id === undefined || another !== undefined || flags.any || flags.labels)
+    throw new Refusal('--port, --url, --output and --command take one run');
   const { awaitRunReady } = await import('../../../api/internal/readiness.js');
   const result = await awaitRunReady(runOf(id, flags), pickOptions(READY, flags));
   const found = result.line ?? result.port;
@@ -43,9 +45,10 @@ async function tell(run: RunStatus, runs: Runs): Promise<string> {
 async function wait(ids: readonly string[], flags: Flags): Promise<void> {
   if (flags.cursor !== undefined && flags.output === undefined) throw new Refusal('--cursor needs --output');
   if (hasCondition(flags)) return waitUntilReady(ids, flags);
-  const result = await runsOf(flags).wait(ids, pickOptions(WAIT, flags));
+  const { labels } = flags;
+  const result = await runsOf(flags).wait({ ids, labels }, pickOptions(WAIT, flags));
   const { runs, timedOut, exitCode } = result;
-  if (flags.json) printJson(ids.length === 1 ? { ...runs[0], timedOut } : result);
+  if (flags.json) printJson(ids.length === 1 && !labels ? { ...runs[0], timedOut } : result);
   const told = await Promise.all(
     runs.filter((run) => hasEnded(run) !== timedOut).map((run) => tell(run, runsOf(flags))),
   );
@@ -54,8 +57,8 @@ async function wait(ids: readonly string[], flags: Flags): Promise<void> {
 }
 
 export function define(command: Command): void {
-  addFlags(command, { ...WAIT, ...ROOT_FLAGS })
-    .argument('<id...>', 'run ids, their starts or ends, or names')
+  addFlags(command, { ...RUN_SET, ...WAIT, ...ROOT_FLAGS })
+    .argument('[id...]', 'run ids, their starts or ends, or names')
     .addHelpText(
       'after',
       '\nExits with the recorded code (of several, the first that is not 0), 4 when the supervisor\ndied without a verdict, and 6 when the timeout ran out. A wait for readiness exits 0 and\nprints the matching line or the port, or exits 3 when the run ends first.',
