@@ -69,7 +69,8 @@ async function main(folder: string) {
     const file = join(folder, 'output');
     writeFileSync(file, Buffer.alloc(BYTES, Array.from({ length: 2000 }, (_, index) => line(index)).join('')));
     const read = (open: typeof terminals.peer) => milliseconds(() => open(`cat '${file}'`, () => {}).done);
-    await compare(`16 MiB through a pty, ${name}`, read, 1);
+    // Redraws cannot be skipped as lines can, so that row shows the price of the screen.
+    await compare(`16 MiB through a pty, ${name}`, read, name.endsWith('lines') ? 1 : undefined);
   }
 }
 
