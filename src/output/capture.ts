@@ -25,13 +25,26 @@ const AS_TEXT: PropertyDescriptor = {
   },
 };
 
-function reportOf(bytes: Buffer, bytesSeen: number, decode: () => string): StreamReport {
-  const rest = { bytes, bytesSeen, truncated: bytesSeen > bytes.length };
-  if (bytes.length <= DECODED_AT_ONCE) return Object.defineProperty({ text: decode(), ...rest }, 'toString', AS_TEXT);
-  const text = once(decode);
+/** A large report's parts are made when they are first read, which for output that was streamed is usually never. */
+function reportOf(
+  kept: number,
+  bytesSeen: number,
+  join: () => Buffer,
+  decode: (bytes: Buffer) => string,
+): StreamReport {
+  const rest = { bytesSeen, truncated: bytesSeen > kept };
+  if (kept <= DECODED_AT_ONCE) {
+    const bytes = join();
+    return Object.defineProperty({ text: decode(bytes), bytes, ...rest }, 'toString', AS_TEXT);
+  }
+  const bytes = once(join);
+  const text = once(() => decode(bytes()));
   const lazy = {
     get text() {
       return text();
+    },
+    get bytes() {
+      return bytes();
     },
     ...rest,
   };
@@ -92,23 +105,18 @@ export class Capture {
     this.#buffer = larger;
   }
 
+  /** Read what you need of it before the next `append`. */
   report(): StreamReport {
-    const bytesSeen = this.#seen;
-    if (bytesSeen <= this.#limit) {
-      const bytes = this.#buffer.subarray(0, bytesSeen);
-      return reportOf(bytes, bytesSeen, () => bytes.toString());
-    }
+    const [buffer, bytesSeen, limit, headSize] = [this.#buffer, this.#seen, this.#limit, this.#headSize];
+    if (bytesSeen <= limit) return reportOf(bytesSeen, bytesSeen, () => buffer.subarray(0, bytesSeen), String);
     const oldest = this.#ringPosition(bytesSeen);
-    const head = this.#buffer.subarray(0, this.#headSize);
-    const bytes = Buffer.concat([head, this.#buffer.subarray(oldest), this.#buffer.subarray(this.#headSize, oldest)]);
-    const headEnd = wholeCharacters(head);
-    const tailStart = this.#headSize + strayBytes(bytes.subarray(this.#headSize));
-    const leftOut = bytesSeen - this.#limit + tailStart - headEnd;
-    const marker = `\n[runhold: ${leftOut} bytes left out]\n`;
-    return reportOf(
-      bytes,
-      bytesSeen,
-      () => bytes.toString('utf8', 0, headEnd) + marker + bytes.toString('utf8', tailStart),
-    );
+    const head = buffer.subarray(0, headSize);
+    const join = (): Buffer => Buffer.concat([head, buffer.subarray(oldest), buffer.subarray(headSize, oldest)]);
+    return reportOf(limit, bytesSeen, join, (bytes) => {
+      const headEnd = wholeCharacters(head);
+      const tailStart = headSize + strayBytes(bytes.subarray(headSize));
+      const marker = `\n[runhold: ${bytesSeen - limit + tailStart - headEnd} bytes left out]\n`;
+      return bytes.toString('utf8', 0, headEnd) + marker + bytes.toString('utf8', tailStart);
+    });
   }
 }
