@@ -43,6 +43,7 @@ export type { EventPage, RunEvent } from '../store/streams/events.js';
 export type { RunLogQuery as LogQuery } from '../store/streams/logs.js';
 export type { LogEntry } from '../store/streams/merged-logs.js';
 export type { StoredObservation as Observation } from '../store/streams/observations.js';
+export type { LiveProcess, TreeState } from '../tree/doing.js';
 export type { PruneSetOptions as PruneOptions } from './run-sets.js';
 export type {
   DetachedRun,

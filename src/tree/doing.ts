@@ -47,7 +47,7 @@ function isWaiting({ isBlocked, isMainThread, hasTimeout, takesKeys }: InputWait
   if (isBlocked && isMainThread) return prompt !== '' || !evidence.treeListens();
   if (!isSleeping) return false;
   if (ASKS.test(prompt)) return isBlocked || !evidence.listens();
-  return takesKeys && isAlone && !(hasTimeout ?? prompt === '');
+  return takesKeys && isAlone && hasTimeout === false;
 }
 
 function lookAtEach(
@@ -79,7 +79,9 @@ function lookAtEach(
 
 /** `hostPid` owns the tree. `output` is the end of what it has printed, cleaned and scrubbed. */
 export function stateOfTree(members: readonly ProcessRecord[], hostPid: number | undefined, output = ''): TreeState {
-  const prompt = output.slice(output.lastIndexOf('\n') + 1).slice(-PROMPT_CHARACTERS);
+  const line = output.slice(output.lastIndexOf('\n') + 1);
+  // All that a full-screen program has drawn reads as one long line.
+  const prompt = line.length <= PROMPT_CHARACTERS || ASKS.test(line) ? line.slice(-PROMPT_CHARACTERS) : '';
   let doings: Map<number, LiveProcess['doing']> | undefined;
   try {
     if (process.platform === 'linux' && hostPid && members.length > 0) doings = lookAtEach(members, hostPid, prompt);
