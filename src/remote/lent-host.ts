@@ -104,9 +104,12 @@ export class LentHost {
 
   /** Steps 1 and 2. A host that cannot be reached at first is a failure, in the engine's words, and is not waited for. */
   async borrow(signal: AbortSignal): Promise<void> {
-    await this.#store();
+    if (this.#driver.lend) {
+      await this.#store();
+      signal.throwIfAborted();
+      await this.#driver.lend(this.address, this.#request as HostRequest, signal);
+    }
     signal.throwIfAborted();
-    await this.#driver.lend(this.address, this.#request as HostRequest, signal);
     await unlessAborted(this.contact.connect(), signal);
     await this.#store();
   }

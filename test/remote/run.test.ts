@@ -2,6 +2,7 @@ import assert from 'node:assert/strict';
 import { readFileSync, writeFileSync } from 'node:fs';
 import { test } from 'node:test';
 import { launch } from '../support/cli.js';
+import { scratchWorkspace } from '../support/mcp.js';
 import { LIBRARY } from '../support/paths.js';
 import { ON, remoteRig } from '../support/remote.js';
 
@@ -117,4 +118,12 @@ test('a monitor watches a remote command, and output can make a remote run ready
     (await rig.runhold(['run', '--detach', ...ON, '--ready-port', '80', '--', 'true'])).stderr,
     /only output/,
   );
+});
+
+test("MCP's run takes a host", async (t) => {
+  const rig = remoteRig();
+  const server = await scratchWorkspace(t).serve({ cwd: rig.project, env: { PATH: rig.PATH } });
+  const result = await server.call('run', { command: 'echo $HOME; exit 3', on: 'ssh://builder', waitSeconds: 50 });
+  assert.match(result.text, /exited with code 3/);
+  assert.ok(result.text.includes(rig.onHost('.')));
 });

@@ -36,7 +36,9 @@ export const cancelRunTool = defineTool({
     const summary = sentences(
       answer === 'already-finished' && 'It had already ended.',
       headline(result),
-      treeGone ? gone : 'Processes may be left: call again, with force if it stays so.',
+      treeGone
+        ? gone
+        : result.state !== 'unreachable' && 'Processes may be left: call again, with force if it stays so.',
     );
     return { told: toldBy(result), render: () => ({ summary, data: { ...briefStatus(result), answer, treeGone } }) };
   },

@@ -7,6 +7,7 @@ import { readStatus } from '../../api/internal/status.js';
 import { Refusal } from '../../base/errors.js';
 import { COMMAND, TERMINAL } from '../../options/command.js';
 import { RECORD } from '../../options/recording.js';
+import { REMOTE } from '../../options/remote.js';
 import * as fields from '../fields.js';
 import { fieldsOf, optionsOf } from '../options.js';
 import { withReadiness } from '../run-answer.js';
@@ -28,6 +29,7 @@ export const runTool = defineTool({
     session: z.string().min(1).max(100).optional().describe('Any name: cd and export last between its runs'),
     ...fieldsOf(COMMAND, 'run'),
     ...fieldsOf(RECORD, 'run'),
+    ...fieldsOf(REMOTE, 'run'),
     ...fieldsOf(TERMINAL, 'run'),
     restart: z.boolean().optional().describe('First stop the live run of this name'),
     input: z.string().optional().describe('Its whole stdin'),
@@ -46,7 +48,7 @@ export const runTool = defineTool({
     if (!pty && (cols ?? rows) !== undefined) throw new Refusal('cols and rows need pty');
     const { file, words, shell } = commandOf(args, call);
     const options = {
-      ...optionsOf(COMMAND, 'run', args),
+      ...optionsOf({ ...COMMAND, ...REMOTE }, 'run', args),
       ...streamsOf(args),
       shell,
       ready,

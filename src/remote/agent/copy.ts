@@ -17,7 +17,7 @@ import { toPath } from '../../os/host/raw-bytes.js';
 import { ifPresent, unless } from '../../os/system-error.js';
 import { readJson } from '../../store/root/read-file.js';
 import type { ArgsOf, Calls } from '../protocol.js';
-import { namesIn, stampOf, statOf } from '../workspace/listing.js';
+import { below, namesIn, stampOf, statOf } from '../workspace/listing.js';
 import { placeIn } from '../workspace/paths.js';
 import { type Loan, touch } from './loan.js';
 
@@ -62,9 +62,9 @@ export class Copy {
     const intact = new Map<string, Entry>();
     const visit = (under: string): void => {
       for (const name of namesIn(join(this.folder, under))) {
-        const path = posix.join(under, name);
-        const [full, entry] = [toPath(join(this.folder, path)), this.#entries.get(path)];
-        const stats = statOf(join(this.folder, path));
+        const path = below(under, name);
+        const [full, entry] = [toPath(`${this.folder}/${path}`), this.#entries.get(path)];
+        const stats = statOf(`${this.folder}/${path}`);
         if (stats === undefined) continue;
         if (stats.isDirectory() && (stats.mode & 0o700) !== 0o700) chmodSync(full, stats.mode | 0o700);
         if (entry && entry[2] === stampOf(stats)) intact.set(path, entry);

@@ -26,8 +26,11 @@ export interface Driver<Address extends HostAddress = HostAddress> {
   readonly keepsFiles: boolean;
   /** Makes nothing. The address is on disk before `lend` is called, so that a crash leaves no host unknown. */
   address(request: HostRequest): Address | Promise<Address>;
-  /** Resolves when a channel can be opened. Rejects with the engine's reason, and soon after the signal aborts. */
-  lend(host: Address, request: HostRequest, signal: AbortSignal): Promise<void>;
+  /**
+   * Resolves when a channel can be opened. Rejects with the engine's reason, and soon after the signal aborts.
+   * An engine whose hosts are always there has none.
+   */
+  lend?(host: Address, request: HostRequest, signal: AbortSignal): Promise<void>;
   /** Runs these words, as they are, on the host. */
   open(host: Address, words: readonly string[]): Channel;
   /** The engine's words, only if the host is known to be gone for good. It is asked after a channel has failed. */

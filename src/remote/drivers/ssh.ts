@@ -11,7 +11,6 @@ const FLAGS = ['-T', '-o', 'RemoteCommand=none', '-o', 'ClearAllForwardings=yes'
 export const ssh: Driver = {
   keepsFiles: true,
   address: ({ address }) => ({ engine: 'ssh', name: address }),
-  lend: async () => {},
   open({ name }, words) {
     const [, destination = '', port] = /^ssh:\/\/(.*?)(?::(\d+))?$/.exec(name) ?? [];
     const place = [...(port ? ['-p', port] : []), '--', destination.replace(/[[\]]/g, '')];

@@ -1,5 +1,5 @@
 import { existsSync, lstatSync, readdirSync, type Stats } from 'node:fs';
-import { join, posix } from 'node:path';
+import { join, posix, relative, sep } from 'node:path';
 import { fromBytes, toPath } from '../../os/host/raw-bytes.js';
 import { unless } from '../../os/system-error.js';
 import type { RemoteSpec } from '../../recorded/launcher/remote-spec.js';
@@ -17,12 +17,17 @@ const TIME_GRAIN_MS = 2000;
 
 export const statOf = (path: string): Stats | undefined => unless(['ENOENT', 'ENOTDIR'], () => lstatSync(toPath(path)));
 export const stampOf = ({ ino, size, mtimeMs, ctimeMs }: Stats): string => `${ino} ${size} ${mtimeMs} ${ctimeMs}`;
-export const namesIn = (folder: string): string[] => readdirSync(toPath(folder), 'buffer').map(fromBytes);
+export const namesIn = (folder: string): string[] => {
+  const names = readdirSync(toPath(folder));
+  return names.some((name) => name.includes('\ufffd')) ? readdirSync(toPath(folder), 'buffer').map(fromBytes) : names;
+};
+
+export const below = (folder: string, name: string): string => (folder === '' ? name : `${folder}/${name}`);
 
 /** Everything at or below a path that is not a folder. It follows no link. */
 export function* walk(folder: string, path: string): Generator<[path: string, stats: Stats]> {
   const stats = statOf(join(folder, path));
-  if (stats?.isDirectory()) for (const name of namesIn(join(folder, path))) yield* walk(folder, posix.join(path, name));
+  if (stats?.isDirectory()) for (const name of namesIn(join(folder, path))) yield* walk(folder, below(path, name));
   else if (stats) yield [path, stats];
 }
 
@@ -55,15 +60,18 @@ export async function listWorkspace(
 ): Promise<Workspace> {
   const files = new Map<string, SentFile>();
   const settled = Date.now() - TIME_GRAIN_MS;
+  // Paths are joined by hand, since `join` would cost as much as the look at each file.
+  const excluded = `${relative(project, runs).split(sep).join('/')}/`;
   function add(path: string, stats: Stats): void {
-    if (!(stats.isFile() || stats.isSymbolicLink()) || join(project, path).startsWith(join(runs, '/'))) return;
+    if (!(stats.isFile() || stats.isSymbolicLink()) || path.startsWith(excluded)) return;
     const stamp = stats.ctimeMs < settled ? stampOf(stats) : '';
     files.set(path, { path, stamp, mode: stats.mode & 0o777, mtimeMs: stats.mtimeMs, isLink: stats.isSymbolicLink() });
   }
   async function addRepository(under: string): Promise<void> {
     for (const name of await gitFiles(join(project, under), signal)) {
-      const path = posix.join(under, name);
-      const stats = statOf(join(project, path));
+      // git ends the name of a repository within this one with a slash.
+      const path = below(under, name.endsWith('/') ? name.slice(0, -1) : name);
+      const stats = statOf(`${project}/${path}`);
       if (stats?.isDirectory() && isRepository(join(project, path))) await addRepository(path);
       else if (stats) add(path, stats);
     }
@@ -72,5 +80,7 @@ export async function listWorkspace(
   for (const path of send) for (const found of walk(project, path)) add(...found);
   // What lies below a link that is sent would be written through it, to wherever it points on the host.
   const isBelowLink = (path: string): boolean => path !== '.' && (files.has(path) || isBelowLink(posix.dirname(path)));
-  return { folder: project, files: [...files.values()].filter(({ path }) => !isBelowLink(posix.dirname(path))) };
+  const all = [...files.values()];
+  const hasLinks = all.some(({ isLink }) => isLink);
+  return { folder: project, files: hasLinks ? all.filter(({ path }) => !isBelowLink(posix.dirname(path))) : all };
 }
