@@ -6,6 +6,7 @@ import type { Recording } from '../recorded/supervisor/recording.js';
 import { describeProcesses } from '../run/describe.js';
 import { StackContext } from '../stack/context.js';
 import { RUN_FILES, runFile } from '../store/root/layout.js';
+import { flushListed } from '../store/run/flush.js';
 import { Scheduler } from '../suite/scenarios/scheduler.js';
 import { commandTemplate } from './command.js';
 import { conclude } from './ending.js';
@@ -174,13 +175,23 @@ export class BatchRun {
     await this.#turns.take(place, turn);
   }
 
-  async #runJobs(input: Input): Promise<void> {
-    const reading = this.#read(input);
-    await this.#scheduler.run(this.#queue, this.#slots, (item, runner) => this.#runItem(item, runner));
-    if (this.#tally.isReading && !this.#halt.signal.aborted) await settlesBy(now() + LAST_INPUT_MS, reading);
-    if (!this.#tally.isReading) return;
-    this.#tally.isReading = false;
-    this.#noteError(`the input had not ended, and nothing after item ${this.#tally.total} was read`);
+  async #runJobs(): Promise<void> {
+    const input = await inputOf(this.#recording, this.#spec, this.#file, this.#caller.items).catch((error: unknown) =>
+      this.#noteError(`nothing was started: ${messageOf(error)}`),
+    );
+    if (!input) return;
+    try {
+      void this.#recording.launched();
+      const reading = this.#read(input);
+      await this.#scheduler.run(this.#queue, this.#slots, (item, runner) => this.#runItem(item, runner));
+      if (this.#tally.isReading && !this.#halt.signal.aborted) await settlesBy(now() + LAST_INPUT_MS, reading);
+      if (!this.#tally.isReading) return;
+      this.#tally.isReading = false;
+      this.#noteError(`the input had not ended, and nothing after item ${this.#tally.total} was read`);
+    } finally {
+      input.close();
+      this.#queue.release();
+    }
   }
 
   async #finish(): Promise<Ending<'batch'>> {
@@ -209,6 +220,9 @@ export class BatchRun {
   async run(): Promise<Ending<'batch'>> {
     const recording = this.#recording;
     recording.snapshot = () => ({ manifest: { jobs: this.#tally.counts() } });
+    recording.finishers.push(() =>
+      flushListed(recording.run, RUN_FILES.jobs).then(() => ({ files: [RUN_FILES.jobs] })),
+    );
     recording.onStop(() => this.#halt.abort());
     let noted = '';
     const noting = setInterval(() => {
@@ -217,24 +231,16 @@ export class BatchRun {
       noted = JSON.stringify(jobs);
     }, NOTE_EVERY_MS);
     const restoreHeap = this.#caller.isDedicated ? keepHeapSmall() : undefined;
-    let input: Input | undefined;
     try {
       if (this.#spec.junit !== undefined) await this.#prepareJunit(this.#spec.junit);
-      input = await inputOf(recording, this.#spec, this.#file, this.#caller.items);
-      void recording.launched();
-      await this.#runJobs(input);
-      input.close();
-      this.#queue.release();
-      const [ending] = await Promise.all([this.#finish(), this.#file.flush()]);
-      recording.finishers.push(() => ({ files: [RUN_FILES.jobs] }));
-      return ending;
+      await this.#runJobs();
+      return await this.#finish();
     } finally {
       this.#context.hasConcluded = true;
       this.#halt.abort();
       this.#output.flush();
       clearInterval(noting);
       restoreHeap?.();
-      input?.close();
       this.#file.close();
     }
   }

@@ -19,6 +19,7 @@ const SHORT_BYTES = 1024;
 
 export class Spool {
   #inMemory = 0;
+  #opened = 0;
   #current: SpoolFile | undefined;
   readonly #path: string;
 
@@ -67,8 +68,10 @@ export class Spool {
 
   /** The output is not scrubbed yet, so its file loses its name before anything is written to it. */
   #open(): SpoolFile {
-    const fd = openPrivate(this.#path);
-    rmSync(this.#path);
+    // Windows may keep the name of a deleted file taken while it is open.
+    const path = `${this.#path}${this.#opened++ || ''}`;
+    const fd = openPrivate(path);
+    rmSync(path);
     return { fd, size: 0, pieces: 0 };
   }
 }
