@@ -1,5 +1,5 @@
 import assert from 'node:assert/strict';
-import { existsSync, readFileSync } from 'node:fs';
+import { existsSync, openSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, test } from 'node:test';
 import { pidsMentioning, uniqueSeconds } from '../support/processes.js';
@@ -107,6 +107,7 @@ describe('each', { concurrency: 3 }, () => {
     assert.deepEqual([code, stdout], [4, 'a\n']);
     assert.match(stderr, /a line holds a NUL byte: give -0/);
     assert.match((await runhold(['each', 'echo'], { input: 'x'.repeat(2 << 20) })).stderr, /longer than 1 MiB/);
+    assert.equal((await runhold(['each', 'echo'], { stdio: [openSync('/', 'r'), 'pipe', 'pipe'] })).code, 2);
     assert.equal((await runhold(['each', 'false'], { input: '' })).code, 0);
   });
 

@@ -1,3 +1,4 @@
+import { fstatSync } from 'node:fs';
 import type { Command } from 'commander';
 import * as batches from '../../api/internal/batch.js';
 import { messageOf, Refusal } from '../../base/errors.js';
@@ -47,6 +48,8 @@ async function planOf(words: readonly string[], flags: Flags): Promise<Plan> {
   const [file, ...args] = words;
   if (rerunUnknown) throw new Refusal('--rerun-unknown needs --resume');
   if (file === undefined) throw new Refusal('each needs a command: give it after --');
+  // Node would read it as an empty input, and the batch would pass.
+  if (fstatSync(0).isDirectory()) throw new Refusal('stdin is a directory: give a list, as from ls or find');
   return batches.planBatch(file, args, settings);
 }
 
