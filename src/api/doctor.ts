@@ -1,5 +1,6 @@
 import { commandSandbox } from '../os/linux/proc/sandbox.js';
 import { platform } from '../os/platform.js';
+import { ownRuntime } from '../os/runtime/own-programs.js';
 import { BOUNDARIES, type BoundaryKind } from '../os/types.js';
 import { describeEnding } from '../run/describe.js';
 import { Owner } from '../run/owner.js';
@@ -28,7 +29,7 @@ export interface Diagnosis {
 }
 
 const tryCommand = (boundary: BoundaryKind | 'auto', prefersCgroup = false): Promise<RunReport> =>
-  new Owner(process.execPath, ['--version'], { boundary, timeout: '30s' }, { prefersCgroup }).done;
+  new Owner(ownRuntime().path, ['--version'], { boundary, timeout: '30s' }, { prefersCgroup }).done;
 
 /** A boundary works if a real command just ran inside it. */
 async function examine(boundary: BoundaryKind): Promise<BoundaryFinding> {
@@ -49,7 +50,7 @@ async function automaticChoice(prefersCgroup: boolean): Promise<BoundaryKind | n
 /** The CLI's answer is not tried, since getting controllers from systemd moves the process that asks. */
 async function enforcers(): Promise<Diagnosis['limits']> {
   const trial = { maxMemory: '1GiB', maxProcesses: 100, timeout: '30s' };
-  const { limits } = await new Owner(process.execPath, ['--version'], trial).done;
+  const { limits } = await new Owner(ownRuntime().path, ['--version'], trial).done;
   const library = limits?.enforcedBy ?? null;
   const reason = library === 'kernel' ? null : kernelLimitsObstacle('auto');
   return { cli: reason === null ? 'kernel' : library, library, reason };

@@ -1,7 +1,9 @@
 // What a guardian runs when its host has died with cleanup tasks open.
+
 import { readFileSync } from 'node:fs';
 import type { ContainerCleanup } from '../containers/reap.js';
 import { setEntryFolder } from '../os/host/installation.js';
+import { throughFs } from '../os/runtime/fs-numbers.js';
 import { noteSpared } from '../store/run/trees.js';
 import { distinctTrees, stopAbandonedTree } from '../tree/abandoned.js';
 import { type CleanupTask, readLedger } from '../tree/guardian.js';
@@ -28,5 +30,5 @@ async function reap(cleanups: readonly CleanupTask[]): Promise<void> {
 setEntryFolder(__dirname);
 // An enclosing run that is stopping too waits for this process, and kills it if it must.
 for (const signal of ['SIGHUP', 'SIGINT', 'SIGTERM']) process.on(signal, () => {});
-readFileSync(LIFELINE_FD);
-void reap(readLedger(LEDGER_FD));
+throughFs(LIFELINE_FD, (fd) => readFileSync(fd));
+void reap(throughFs(LEDGER_FD, readLedger));

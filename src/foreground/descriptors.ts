@@ -1,9 +1,10 @@
 import { fstatSync } from 'node:fs';
 import { sharesWithParent } from '../os/host/own-start.js';
+import { throughFs } from '../os/runtime/fs-numbers.js';
 
 function isOpen(fd: number): boolean {
   try {
-    return fstatSync(fd) !== undefined;
+    return throughFs(fd, fstatSync) !== undefined;
   } catch {
     return false;
   }

@@ -1,11 +1,14 @@
 // How a launcher starts a detached supervisor, sends it one line and gets one back.
+
 import { readSync, writeSync } from 'node:fs';
 import type { Duplex } from 'node:stream';
+import { throughFs } from './runtime/fs-numbers.js';
 
 export interface SupervisorStart {
-  readonly script: string;
-  /** Put on the supervisor's command line, only so that `ps` shows it. */
-  readonly runId: string;
+  /** The path of the executable that runs the supervisor's script. */
+  readonly runtime: string;
+  /** These end with the script and the run's id, which is there only so that `ps` shows it. */
+  readonly args: readonly string[];
   readonly env: Readonly<Record<string, string | undefined>>;
   /** Becomes the supervisor's stdout and stderr. */
   readonly consoleFd: number;
@@ -76,7 +79,7 @@ export function answerOnce(fd: number, hangUp?: (fd: number) => void): LauncherC
     if (!open) return;
     open = false;
     try {
-      writeSync(fd, `${line}\n`);
+      throughFs(fd, (known) => writeSync(known, `${line}\n`));
     } catch {
       // The run goes on even if its launcher has gone.
     }

@@ -3,6 +3,7 @@ import { once } from '../base/once.js';
 import { type Shared, stayOpen, untilIdle } from '../os/host/idle.js';
 import { entryScript } from '../os/host/installation.js';
 import { platform } from '../os/platform.js';
+import { scriptArgv } from '../os/runtime/own-programs.js';
 import type { GuardianLink } from '../os/types.js';
 
 /** Something to clean up should this thread die. The reaper chooses what to do by `kind`. */
@@ -17,7 +18,7 @@ const freeSlots = new Map<number, number[]>();
 let ledgerSize = 0;
 let openTasks = 0;
 
-const reaper = once(() => [process.execPath, entryScript('reaper')]);
+const reaper = once(() => scriptArgv(entryScript('reaper')));
 
 const link: Shared<GuardianLink | null> = untilIdle(
   (): GuardianLink | null => {
@@ -35,6 +36,12 @@ const link: Shared<GuardianLink | null> = untilIdle(
   () => openTasks > 0,
 );
 
+/** As bytes, since Deno ignores the position of a string. */
+function writeAt(fd: number, text: string, position: number): void {
+  const bytes = Buffer.from(text);
+  writeSync(fd, bytes, 0, bytes.length, position);
+}
+
 function takeSlot(size: number): number {
   const free = freeSlots.get(size)?.pop();
   if (free !== undefined) return free;
@@ -51,7 +58,7 @@ export function guard<D extends CleanupTask>(cleanup: D): () => void {
   const padding = SLOT_UNIT - 1 - (Buffer.byteLength(text) % SLOT_UNIT);
   const size = Buffer.byteLength(text) + padding + 1;
   const offset = takeSlot(size);
-  writeSync(guardian.ledgerFd, `${text}${' '.repeat(padding)}\n`, offset);
+  writeAt(guardian.ledgerFd, `${text}${' '.repeat(padding)}\n`, offset);
   openTasks++;
   const release = stayOpen();
   let open = true;
@@ -60,7 +67,7 @@ export function guard<D extends CleanupTask>(cleanup: D): () => void {
     open = false;
     openTasks--;
     release();
-    writeSync(guardian.ledgerFd, '#', offset);
+    writeAt(guardian.ledgerFd, '#', offset);
     const free = freeSlots.get(size) ?? [];
     freeSlots.set(size, free);
     free.push(offset);

@@ -38,8 +38,20 @@ export function scratchWorkspace(t) {
     await Promise.all(live.map(({ runId }) => runs.cancel(runId, { force: true })));
   });
 
-  async function serve({ kind = LEGACY, flags = [], env = {}, cwd = place.folder, extensions, name }: any = {}) {
-    const parameters = { command: process.execPath, args: [CLI, 'mcp', ...flags], ...place.withRoot({ cwd, env }) };
+  async function serve({
+    kind = LEGACY,
+    flags = [],
+    env = {},
+    cwd = place.folder,
+    extensions,
+    name,
+    program = [process.execPath, CLI],
+  }: any = {}) {
+    const parameters = {
+      command: program[0],
+      args: [...program.slice(1), 'mcp', ...flags],
+      ...place.withRoot({ cwd, env }),
+    };
     const [client, transport] = clientOf(kind, { ...parameters, stderr: 'pipe' }, extensions, name);
     const seen = { stderr: '', faults: [] as unknown[], notifications: [] as string[] };
     transport.stderr.on('data', (text) => {

@@ -1,8 +1,10 @@
 // kqueue(2) tells when a process forks, but not who the child is: macOS has no NOTE_TRACK.
+
 import { closeSoon, untilIdle } from '../host/idle.js';
 import { cFunction, checked } from '../libc.js';
 import { recordsIn } from '../portable/sysctl.js';
 import type { ForkTable } from '../portable/types.js';
+import { runtimeAlarm } from '../runtime/alarms.js';
 import { bytesOf, readField, writeField } from '../unix/layout.js';
 import { socketAlarm } from '../unix/socket-alarm.js';
 import { close, cOpener } from '../unix/tracked.js';
@@ -36,7 +38,7 @@ const threadQueue = untilIdle(
   () => {
     const queue = checked('kqueue', kqueue());
     try {
-      return { queue, alarm: socketAlarm(queue, () => dispatch(queue)) };
+      return { queue, alarm: (runtimeAlarm ?? socketAlarm)(queue, () => dispatch(queue)) };
     } catch (error) {
       close(queue);
       throw error;

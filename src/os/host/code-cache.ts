@@ -1,8 +1,10 @@
 // Parsing a bundle takes longer than most verbs do, so its bytecode is kept beside it, as Python keeps its own.
 // Whoever could forge that file could change the bundle itself.
+
 import fs from 'node:fs';
 import { dirname, join } from 'node:path';
 import { Script } from 'node:vm';
+import { RUNTIME } from '../runtime/current.js';
 
 /** V8 checks its own version and flags, but of the source only the length. */
 const stampOf = ({ ino, size, ctimeMs }: fs.Stats): Buffer => Buffer.from(Float64Array.of(ino, size, ctimeMs).buffer);
@@ -49,6 +51,8 @@ export function evaluateCached(file: string, use: string): unknown {
   const stats = fs.fstatSync(fd);
   const source = fs.readFileSync(fd).toString();
   fs.closeSync(fd);
+  // Bun and Deno give some Node's version as their own, which says nothing about their bytecode.
+  if (RUNTIME !== 'node') return new Script(source, { filename: file }).runInThisContext();
   const path = join(dirname(file), 'cache', `${use}-${process.version}`);
   const cachedData = readCache(path, stampOf(stats));
   const script = new Script(source, { filename: file, cachedData });

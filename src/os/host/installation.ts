@@ -15,6 +15,11 @@ export const ROLE = {
   placeholder: 'runhold-placeholder',
 } as const;
 
+/** Only bash can give a program its argv[0], and Bun cannot rename itself. So through a shell, the word comes last too. */
+export const isSupervisor = (commandLine: readonly string[]): boolean =>
+  commandLine[0] === ROLE.supervisor ||
+  (commandLine.at(-1) === ROLE.supervisor && commandLine.at(-3)?.endsWith('/supervisor.js') === true);
+
 let entryFolder: string | undefined;
 
 /** Each file of entry/ calls this first, with the folder that holds it and its siblings. */

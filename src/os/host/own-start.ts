@@ -1,4 +1,5 @@
 // What this process was started with, where Node's account of it has lost something. Only Linux shows the original.
+import '../runtime/checked.js';
 import { constants, fstatSync, lstatSync, readFileSync, readlinkSync, statSync } from 'node:fs';
 import { once } from '../../base/once.js';
 import { isSameFile } from '../files/types.js';

@@ -3,6 +3,7 @@ import { ROLE } from '../host/installation.js';
 import type { DetachPlatform, SupervisorStart } from '../launcher-channel.js';
 import { DIED_STARTING } from '../launcher-channel.js';
 import { checked } from '../libc.js';
+import { throughFs } from '../runtime/fs-numbers.js';
 import { unless } from '../system-error.js';
 import { C } from '../unix/abi.js';
 import { hasHungUp, isInheritable, nullDevice, setBlocking } from '../unix/descriptors.js';
@@ -28,7 +29,10 @@ function readAnswer(fd: number, signal: AbortSignal): Promise<string | null> {
     unwatch = watchDescriptor(fd, 'readable', () => {
       const buffer = Buffer.allocUnsafe(4096);
       // A reset is how a socket tells of a peer that died with our message unread.
-      const length = unless(['EAGAIN'], () => unless(['ECONNRESET'], () => readSync(fd, buffer)) ?? 0);
+      const length = unless(
+        ['EAGAIN'],
+        () => unless(['ECONNRESET'], () => throughFs(fd, (known) => readSync(known, buffer))) ?? 0,
+      );
       if (length === 0) reject(new Error(DIED_STARTING));
       if (!length) return;
       chunks.push(buffer.subarray(0, length));
@@ -45,7 +49,7 @@ function startAsChild(request: MarkedSpawnRequest): number {
 
 /** Avoids child_process, which takes longer to load than the rest of a launch, and copies a large host's pages. */
 async function startDirectly(start: SupervisorStart): Promise<string | null> {
-  const { script, runId, env, consoleFd, reservationFd, message, signal } = start;
+  const { runtime, args, env, consoleFd, reservationFd, message, signal } = start;
   checked('socketpair', socketpair(AF_UNIX, SOCK_STREAM | C.O_CLOEXEC, 0, ends));
   const [ours = -1, theirs = -1] = ends;
   let pid: number;
@@ -55,8 +59,8 @@ async function startDirectly(start: SupervisorStart): Promise<string | null> {
       setBlocking(ours, false);
       writer = new PipeWriter(duplicate(ours));
       const request = {
-        path: process.execPath,
-        argv: [ROLE.supervisor, script, runId],
+        path: runtime,
+        argv: [ROLE.supervisor, ...args],
         env: Object.entries(env).map((entry) => entry.join('=')),
         cwd: undefined,
         descriptors: [nullDevice(), consoleFd, consoleFd, theirs, reservationFd],

@@ -3,8 +3,10 @@ import type { OnReadOpts, Socket } from 'node:net';
 import { once } from '../../base/once.js';
 import { untilIdle } from '../host/idle.js';
 import { cFunction, checked } from '../libc.js';
+import { RUNTIME } from '../runtime/current.js';
+import { polledPipe, type ReadablePipe } from '../runtime/polled-pipe.js';
 import { C } from './abi.js';
-import { cOpener, fcntl, isTracked, moveToHandle } from './tracked.js';
+import { cOpener, fcntl, isTracked, moveToHandle, untrack } from './tracked.js';
 
 export const POLL = { POLLOUT: 0x04, POLLERR: 0x08, POLLHUP: 0x10 } as const;
 
@@ -64,9 +66,15 @@ const pipeHandleClass = once(() => {
 
 /** Gives a pipe end to Node, which closes it however the thread ends. In a worker it gets a new number. */
 export function socketOn(end: number, readable: boolean, onread?: OnReadOpts): { socket: Socket; fd: number } {
-  const handle = isTracked(end) ? new (pipeHandleClass())(0) : undefined;
-  const fd = handle === undefined ? end : moveToHandle(end, handle);
+  const handle = RUNTIME === 'node' && isTracked(end) ? new (pipeHandleClass())(0) : undefined;
+  const fd = handle === undefined ? untrack(end) : moveToHandle(end, handle);
   // The socket does not start to read before `resume`.
   const options = { fd, handle, readable, writable: !readable, pauseOnCreate: true, onread };
   return { socket: new (net().Socket)(options).on('error', () => {}), fd };
+}
+
+/** `socketOn` for reading a non-blocking pipe, in any runtime. */
+export function readerOn(end: number, onread?: OnReadOpts): { socket: ReadablePipe; fd: number } {
+  if (RUNTIME !== 'bun') return socketOn(end, true, onread);
+  return { socket: polledPipe(end, onread).on('error', () => {}), fd: end };
 }

@@ -1,16 +1,10 @@
 import { checked } from '../libc.js';
+import type { LoopAlarm } from '../runtime/alarms.js';
 import { openPipe, socketOn } from './descriptors.js';
 import { close, copyOnto } from './tracked.js';
 
-/** Calls back from Node's event loop whenever an epoll set or a kqueue has events. At first it keeps nothing alive. */
-export interface LoopAlarm {
-  keepHostAlive(keep: boolean): void;
-  /** It does not ring afterwards. */
-  close(): void;
-}
-
 /**
- * Node makes a socket only from a pipe, so the pipe is swapped for the queue. With no room to read into, libuv reports
+ * The alarm of an epoll set or a kqueue. Node makes a socket only from a pipe, so the pipe is swapped for the queue. With no room to read into, libuv reports
  * ENOBUFS on each turn in which that is readable, and goes on watching unless the socket is then destroyed.
  */
 export function socketAlarm(queue: number, ring: () => void): LoopAlarm {

@@ -5,6 +5,7 @@
 import { closeSync, openSync } from 'node:fs';
 import { isMainThread } from 'node:worker_threads';
 import { type CFunction, cFunction, checked, cVariadic, koffi, nativeFunction } from '../libc.js';
+import { RUNTIME } from '../runtime/current.js';
 import { C } from './abi.js';
 
 // macOS has no dup3, but there Node gives a child only the descriptors that it names.
@@ -14,12 +15,12 @@ const nativeClose = nativeFunction('int close(int)');
 const nativeCopy = nativeFunction('int dup(int)');
 export const fcntl = cVariadic('int fcntl(int, int, ...)', 'int');
 
-/** In a worker, the descriptors that Node opened for us and so must close. */
+/** The descriptors that `fs` opened for us and so must close. It keeps a list in a worker, and in Deno always. */
 const tracked = new Set<number>();
 
 /** Notes that `fs` opened a descriptor, so that `close` gives it back through `fs`. */
 export function track(fd: number): number {
-  if (!isMainThread) tracked.add(fd);
+  if (!isMainThread || RUNTIME === 'deno') tracked.add(fd);
   return fd;
 }
 

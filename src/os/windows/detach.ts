@@ -12,11 +12,11 @@ import { closing, type Handle, handleOf } from './win32.js';
 const CHANNEL_FD = 0;
 const STILL_IN_A_JOB = "its supervisor may not leave the caller's job object, and ends if that job is terminated";
 
-function createSupervisor({ script, runId, env, consoleFd }: SupervisorStart, channel: Handle): Created {
+function createSupervisor({ runtime, args, env, consoleFd }: SupervisorStart, channel: Handle): Created {
   const create = (flags: number): Created =>
     createProcess({
-      path: process.execPath,
-      argv: [ROLE.supervisor, script, runId],
+      path: runtime,
+      argv: [ROLE.supervisor, ...args],
       env: entriesOf(env),
       cwd: undefined,
       flags,

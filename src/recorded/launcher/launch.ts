@@ -8,6 +8,8 @@ import { hostVariables, type Variable } from '../../os/host/own-start.js';
 import { DIED_STARTING } from '../../os/launcher-channel.js';
 import { checkRoomForSupervisor } from '../../os/linux/proc/thread-room.js';
 import { platform } from '../../os/platform.js';
+import { scriptArgv } from '../../os/runtime/own-programs.js';
+import { forOwnProgram } from '../../os/runtime/variables.js';
 import { runFile } from '../../store/root/layout.js';
 import { parseObject } from '../../store/root/read-file.js';
 import { readManifest } from '../../store/run/manifest.js';
@@ -31,7 +33,7 @@ export interface Handover {
   /** A host that outlives an upgrade starts a supervisor of another version. */
   readonly version: string;
   readonly request: RunRequest;
-  /** All the caller's. The supervisor starts without those that alter Node, and perhaps by way of a shell. */
+  /** All the caller's. The supervisor starts without those that alter a runtime, and perhaps by way of a shell. */
   readonly variables: readonly Variable[];
 }
 
@@ -52,15 +54,15 @@ async function askSupervisor(
 ): Promise<Confirmation | null> {
   checkRoomForSupervisor();
   const handover: Handover = { version: VERSION, request, variables };
-  const script = entryScript('supervisor');
+  const [runtime, ...args] = scriptArgv(entryScript('supervisor'), request.run.id);
   const consoleFd = openPrivate(runFile(request.run, 'console'));
   const giveUp = new AbortController();
   const disarm = at(now() + CONFIRMATION_MS, () => giveUp.abort());
   try {
     const line = await (await platform.detach()).startSupervisor({
-      script,
-      runId: request.run.id,
-      env: Object.fromEntries(variables.filter(([name]) => !/^NODE_/i.test(name))),
+      runtime,
+      args,
+      env: forOwnProgram(variables),
       consoleFd,
       reservationFd: reservation.fd,
       message: JSON.stringify(handover),

@@ -1,19 +1,22 @@
 // No list of daemons is complete. One that others share can also be known by its clients.
+
 import { basename } from 'node:path';
-import { isOwnScript, ROLE } from '../../os/host/installation.js';
+import { isOwnScript, isSupervisor } from '../../os/host/installation.js';
 import { acceptedConnections } from '../../os/linux/net/connections.js';
 import { socketInodes } from '../../os/linux/proc/open-files.js';
 import { listPids } from '../../os/linux/proc/proc.js';
 import { platform } from '../../os/platform.js';
 import { withDescendants } from '../../os/processes.js';
+import { scriptIn } from '../../os/runtime/own-programs.js';
 import type { ProcessRecord } from '../../os/types.js';
 
 const socketsOf = (pids: readonly number[]): Set<string> => new Set(pids.flatMap((pid) => [...socketInodes(pid)]));
 
 /** runhold's own connections are readiness probes, and are no reason to spare a server. */
 function isRunhold(pid: number): boolean {
-  const [program, script = ''] = platform.commandLine(pid);
-  return program === ROLE.supervisor || basename(script) === 'runhold' || isOwnScript(script);
+  const commandLine = platform.commandLine(pid);
+  const script = scriptIn(commandLine);
+  return isSupervisor(commandLine) || basename(script) === 'runhold' || isOwnScript(script);
 }
 
 /** Those of `daemons` that hold, themselves or in a child, a connection from a client outside the run. Linux only. */

@@ -1,5 +1,5 @@
 import { once } from '../../base/once.js';
-import { ROLE } from '../../os/host/installation.js';
+import { isSupervisor, ROLE } from '../../os/host/installation.js';
 import { platform } from '../../os/platform.js';
 import { withDescendants } from '../../os/processes.js';
 import type { BoundaryKind, ProcessRecord } from '../../os/types.js';
@@ -82,7 +82,7 @@ export class Sparing {
       return;
     const commandLine = platform.commandLine(pid);
     if (commandLine[3] === ROLE.drain && leftGroup) return { leavesNoOrphans: true };
-    if (commandLine[0] === ROLE.supervisor && leadsOwnSession(member)) {
+    if (isSupervisor(commandLine) && leadsOwnSession(member)) {
       // Except on the portable path, a supervisor adopts its command's orphans.
       return this.#boundary === 'session' || this.#boundary === 'job' ? {} : { leavesNoOrphans: true };
     }

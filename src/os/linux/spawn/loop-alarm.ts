@@ -1,7 +1,8 @@
 import { isMainThread } from 'node:worker_threads';
 import { setImmediate } from '../../../base/clock.js';
 import { koffi } from '../../libc.js';
-import { type LoopAlarm, socketAlarm } from '../../unix/socket-alarm.js';
+import { type LoopAlarm, runtimeAlarm } from '../../runtime/alarms.js';
+import { socketAlarm } from '../../unix/socket-alarm.js';
 
 type PollHandle = ReturnType<ReturnType<typeof koffi>['node']['poll']>;
 
@@ -38,6 +39,5 @@ function mainThreadAlarm(epoll: number, ring: () => void): LoopAlarm {
 }
 
 /** A koffi poll handle crashes the whole host when its worker is terminated. A socket does not. */
-export const startLoopAlarm: (epoll: number, ring: () => void) => LoopAlarm = isMainThread
-  ? mainThreadAlarm
-  : socketAlarm;
+export const startLoopAlarm: (epoll: number, ring: () => void) => LoopAlarm =
+  runtimeAlarm ?? (isMainThread ? mainThreadAlarm : socketAlarm);

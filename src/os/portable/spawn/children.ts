@@ -4,7 +4,7 @@ import type { ExitHooks } from '../../unix/launch/children.js';
 import { OwnChild, ownChildren } from '../../unix/launch/children.js';
 import type { SpawnRequest } from '../../unix/launch/spawner.js';
 import { needsExecHelper, spawnThroughExecHelper } from './exec-helper.js';
-import { spawnThroughNode } from './spawn.js';
+import { spawnPortably } from './spawn.js';
 
 // The main thread hears SIGCHLD, and its looks are only a safety net. A worker hears no signal: it looks when one of
 // a child's pipes ends, and less and less often after that.
@@ -47,7 +47,7 @@ export class PortableChild extends OwnChild {
     let pid: number;
     try {
       lookIn(LOOK_MS.least);
-      pid = (needsExecHelper(request) ? spawnThroughExecHelper : spawnThroughNode)(request);
+      pid = (needsExecHelper(request) ? spawnThroughExecHelper : spawnPortably)(request);
     } catch (error) {
       awaited.delete(hold);
       lookIn(LOOK_MS.least);

@@ -2,7 +2,8 @@ import { readFileSync, writeSync } from 'node:fs';
 import { constants } from 'node:os';
 import type { LaunchStep } from '../../../lifecycle/outcome.js';
 import { toBytes } from '../../host/raw-bytes.js';
-import { cFunction, cVariadic, exitNow, lastErrno } from '../../libc.js';
+import { cFunction, checked, cVariadic, exitNow, lastErrno } from '../../libc.js';
+import { throughFs } from '../../runtime/fs-numbers.js';
 import { errorCode } from '../../system-error.js';
 import type { User } from '../../types.js';
 import { C } from '../../unix/abi.js';
@@ -34,6 +35,11 @@ const chdir = cFunction('int chdir(void *)');
 const setDisposition = cFunction('intptr_t signal(int, intptr_t)');
 const setMask = cFunction('int pthread_sigmask(int, void *, void *)');
 
+// Not those of `process`, which not every runtime has.
+const setgroups = cFunction('int setgroups(size_t, void *)');
+const setgid = cFunction('int setgid(unsigned int)');
+const setuid = cFunction('int setuid(unsigned int)');
+
 const SIG_DFL = 0;
 /** Room for any system's `sigset_t`. */
 const SIGSET_BYTES = 128;
@@ -41,9 +47,9 @@ const SIGSET_BYTES = 128;
 const cString = (text: string): Buffer => toBytes(`${text}\0`);
 
 function become({ uid, gid }: User): void {
-  if (process.geteuid?.() === 0) process.setgroups?.([]);
-  if (gid !== undefined) process.setgid?.(gid);
-  if (uid !== undefined) process.setuid?.(uid);
+  if (process.geteuid?.() === 0) checked('setgroups', setgroups(0, null));
+  if (gid !== undefined) checked('setgid', setgid(gid));
+  if (uid !== undefined) checked('setuid', setuid(uid));
 }
 
 /** Returns only when it failed. */
@@ -68,7 +74,8 @@ function execute(order: ExecOrder, announce: () => void): ExecFailure {
 /** The whole life of the exec helper: it reads its order from one pipe, and reports a failure on the other. */
 export function becomeCommand(ordersFd: number, answersFd: number): never {
   for (const fd of [ordersFd, answersFd]) setInheritable(fd, false);
-  const failure = execute(JSON.parse(readFileSync(ordersFd, 'utf8')), () => writeSync(answersFd, '\n'));
-  writeSync(answersFd, JSON.stringify(failure));
+  const answer = (text: string): number => throughFs(answersFd, (fd) => writeSync(fd, text));
+  const order = throughFs(ordersFd, (fd) => readFileSync(fd, 'utf8'));
+  answer(JSON.stringify(execute(JSON.parse(order), () => answer('\n'))));
   return exitNow(1);
 }

@@ -2,10 +2,14 @@
 // it can give no controlling terminal, it passes only UTF-8, and outside macOS it feeds whatever the kernel will not
 // execute to sh. A shell in this place would alter the environment and argv[0], and turn a failed launch into an exit
 // code.
+
 import { closeSync, constants, openSync, readFileSync, readSync, writeFileSync } from 'node:fs';
 import { once } from '../../../base/once.js';
 import { entryScript } from '../../host/installation.js';
 import { hasRawBytes } from '../../host/raw-bytes.js';
+import { RUNTIME } from '../../runtime/current.js';
+import { throughFs } from '../../runtime/fs-numbers.js';
+import { scriptArgv } from '../../runtime/own-programs.js';
 import { LaunchError, unless } from '../../system-error.js';
 import { openPipe } from '../../unix/descriptors.js';
 import { within } from '../../unix/launch/commands.js';
@@ -15,7 +19,7 @@ import { collect } from '../../unix/launch/wait.js';
 import { close } from '../../unix/tracked.js';
 import { markersIn } from '../session/marker.js';
 import type { ExecFailure, ExecOrder } from './exec-helper-program.js';
-import { spawnThroughNode } from './spawn.js';
+import { spawnPortably } from './spawn.js';
 
 /** An ELF file's magic number, word size and byte order end at 6, and its machine is in the last two of these. */
 const HEADER_BYTES = 20;
@@ -37,13 +41,15 @@ function headerOf(path: string): string | null {
 const kindOf = (header: string): string => header.slice(0, 6) + header.slice(HEADER_BYTES - 2);
 const nativeKind = once(() => kindOf(headerOf(process.execPath) ?? ''));
 
-export function needsExecHelper({ path, argv, env, cwd, session }: SpawnRequest): boolean {
+export function needsExecHelper({ path, argv, env, cwd, session, user }: SpawnRequest): boolean {
+  // posix_spawn cannot change the user.
+  if (user !== undefined && RUNTIME !== 'node') return true;
   if (session === 'terminal' || [path, cwd ?? '', ...argv, ...env].some(hasRawBytes)) return true;
   const header = process.platform === 'darwin' ? null : headerOf(within(cwd, path));
   return header !== null && !/^#![ \t]*\S/.test(header) && kindOf(header) !== nativeKind();
 }
 
-/** Like `spawnThroughNode`, but it blocks for as long as Node takes to start. */
+/** Like `spawnPortably`, but it blocks for as long as Node takes to start. */
 export function spawnThroughExecHelper(request: SpawnRequest): number {
   const { path, argv, env, cwd, descriptors, passedDescriptors = [], session, user } = request;
   const script = entryScript('exec-helper');
@@ -58,13 +64,14 @@ export function spawnThroughExecHelper(request: SpawnRequest): number {
   };
   try {
     const [orders, answers] = [pipe(), pipe()];
-    const pid = spawnThroughNode({
+    const words = scriptArgv(script, String(orders.read), String(answers.write));
+    const pid = spawnPortably({
       ...request,
-      path: process.execPath,
+      path: words[0],
       cwd: undefined,
       // That user may be unable to read runhold's files.
       user: undefined,
-      argv: [process.execPath, script, String(orders.read), String(answers.write)],
+      argv: words,
       // The marker comes first in it, so that a guardian finds the helper too.
       env: [...markersIn(env), ...helperEnvironment()],
       passedDescriptors: [...passedDescriptors, orders.read, answers.write],
@@ -72,10 +79,10 @@ export function spawnThroughExecHelper(request: SpawnRequest): number {
     release(orders.read, answers.write);
     const inherited = [...descriptors.keys(), ...passedDescriptors];
     const order: ExecOrder = { path, argv, env, cwd, inherited, user, takesTerminal: session === 'terminal' };
-    unless(['EPIPE'], () => writeFileSync(orders.write, JSON.stringify(order)));
+    unless(['EPIPE'], () => throughFs(orders.write, (fd) => writeFileSync(fd, JSON.stringify(order))));
     release(orders.write);
     // The exec closes the pipe. Before it the helper sends one newline, and after a failure what went wrong.
-    const answer = readFileSync(answers.read, 'utf8');
+    const answer = throughFs(answers.read, (fd) => readFileSync(fd, 'utf8'));
     if (answer === '\n') return pid;
     collect(pid);
     const { step, errno }: ExecFailure = answer === '' ? { step: 'setup', errno: 'ECHILD' } : JSON.parse(answer);

@@ -1,11 +1,15 @@
 import { readSync, writeSync } from 'node:fs';
-import type { Socket } from 'node:net';
+import type { OnReadOpts } from 'node:net';
+import type { Readable } from 'node:stream';
 import { at, now } from '../../../base/clock.js';
 import { once } from '../../../base/once.js';
 import { cFunction } from '../../libc.js';
+import { RUNTIME } from '../../runtime/current.js';
+import { throughFs } from '../../runtime/fs-numbers.js';
+import { polledPipe } from '../../runtime/polled-pipe.js';
 import { errorCode, unless } from '../../system-error.js';
 import type { ChildListener, InputPipe, StreamName } from '../../types.js';
-import { hasHungUp, socketOn } from '../../unix/descriptors.js';
+import { hasHungUp, readerOn, socketOn } from '../../unix/descriptors.js';
 import type { OutputReader } from '../../unix/holders.js';
 import { handToDrain, readDry } from '../../unix/launch/streams.js';
 import { expectExit, PortableChild } from './children.js';
@@ -18,14 +22,15 @@ const FULL_TERMINAL_MS = 10;
 
 const readBuffer = once(() => Buffer.allocUnsafeSlow(READ_BYTES));
 
-function terminalOn(fd: number, options: object = {}): Socket {
+function terminalOn(fd: number, onread?: OnReadOpts): Readable {
+  if (RUNTIME !== 'node') return polledPipe(fd, onread);
   const tty: typeof import('node:tty') = require('node:tty');
-  return new tty.ReadStream(fd, options);
+  return new tty.ReadStream(fd, { onread } as object);
 }
 
 /** The host's non-blocking end of a command's stdout, stderr or terminal. Node keeps none of what it reads. */
 export class SocketReader implements OutputReader {
-  readonly #socket: Socket;
+  readonly #socket: Readable;
   readonly #fd: number;
   readonly #stream: StreamName;
   readonly #listener: ChildListener;
@@ -34,7 +39,7 @@ export class SocketReader implements OutputReader {
     this.#stream = stream;
     this.#listener = listener;
     const onread = { buffer: readBuffer(), callback: (length: number) => this.#deliver(length) >= 0 };
-    const opened = isatty(fd) ? { socket: terminalOn(fd, { onread }), fd } : socketOn(fd, true, onread);
+    const opened = isatty(fd) ? { socket: terminalOn(fd, onread), fd } : readerOn(fd, onread);
     this.#socket = opened.socket;
     this.#fd = opened.fd;
     this.#socket.on('error', (error) => this.#fail(error)).on('close', expectExit);
@@ -58,7 +63,7 @@ export class SocketReader implements OutputReader {
     if (this.#socket.destroyed) return 0;
     let length: number | undefined = 0;
     try {
-      length = unless(['EAGAIN'], () => readSync(this.#fd, readBuffer()));
+      length = unless(['EAGAIN'], () => throughFs(this.#fd, (fd) => readSync(fd, readBuffer())));
     } catch (error) {
       this.#fail(error);
     }
@@ -106,7 +111,7 @@ function terminalWriter(fd: number): InputPipe {
       for (let rest = bytes; !holder.destroyed; ) {
         if (rest.length === 0) return true;
         try {
-          rest = rest.subarray(writeSync(fd, rest));
+          rest = rest.subarray(throughFs(fd, (known) => writeSync(known, rest)));
         } catch (error) {
           if (errorCode(error) !== 'EAGAIN') return false;
           await new Promise<void>((wake) => at(now() + FULL_TERMINAL_MS, wake));

@@ -2,9 +2,11 @@ import { ChildProcess } from 'node:child_process';
 import { readdirSync } from 'node:fs';
 import { once } from '../../../base/once.js';
 import { errnoName } from '../../libc.js';
+import { RUNTIME } from '../../runtime/current.js';
 import { LaunchError } from '../../system-error.js';
 import { isInheritable, setInheritable } from '../../unix/descriptors.js';
 import type { SpawnRequest } from '../../unix/launch/spawner.js';
+import { spawnThroughLibc } from './posix-spawn.js';
 
 /** What lies under `child_process.spawn`. */
 interface NodeChild extends ChildProcess {
@@ -29,11 +31,11 @@ const strays = once((): number[] => {
     .filter((fd) => fd > 2 && isInheritable(fd));
 });
 
-function withoutStrays(launch: () => void): void {
+function withoutStrays<T>(launch: () => T): T {
   const hidden = strays().filter(isInheritable);
   for (const fd of hidden) setInheritable(fd, false);
   try {
-    launch();
+    return launch();
   } finally {
     for (const fd of hidden) setInheritable(fd, true);
   }
@@ -44,7 +46,7 @@ function withoutStrays(launch: () => void): void {
  * death by a signal that it has no name for as exit code 0, drop the resource usage, and free the pid and the session
  * id before anyone could look at who is left in the session.
  */
-export function spawnThroughNode(request: SpawnRequest): number {
+function spawnThroughNode(request: SpawnRequest): number {
   const { path, argv, env, cwd, descriptors, passedDescriptors = [], session } = request;
   const stdio: (number | undefined)[] = [...descriptors];
   for (const fd of passedDescriptors) stdio[fd] = fd;
@@ -72,4 +74,12 @@ export function spawnThroughNode(request: SpawnRequest): number {
   if (failure !== 0) throw launchError(errnoName(-failure), request);
   handle.close();
   return child.pid as number;
+}
+
+/** Starts the program, and returns the pid of a child that the caller must collect. */
+export function spawnPortably(request: SpawnRequest): number {
+  if (RUNTIME === 'node') return spawnThroughNode(request);
+  const pid = withoutStrays(() => spawnThroughLibc(request));
+  if (pid < 0) throw launchError(errnoName(-pid));
+  return pid;
 }

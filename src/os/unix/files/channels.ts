@@ -8,6 +8,9 @@ import { watchDirectories } from '../../files/changes.js';
 import type { Channel, ChannelPlatform, Receiver } from '../../files/types.js';
 import { isPortableForced } from '../../host/own-start.js';
 import { cFunction, checked } from '../../libc.js';
+import { RUNTIME } from '../../runtime/current.js';
+import { moveFromFs, throughFs } from '../../runtime/fs-numbers.js';
+import { polledPipe } from '../../runtime/polled-pipe.js';
 import { errorCode, unless } from '../../system-error.js';
 
 const { O_RDONLY, O_WRONLY, O_RDWR, O_NONBLOCK } = constants;
@@ -28,7 +31,7 @@ export function pollForEnd(stream: Readable, fd: number): void {
     if (stream.destroyed || stream.readableLength > 0) return;
     try {
       const buffer = Buffer.allocUnsafe(READ_BYTES);
-      const length = readSync(fd, buffer);
+      const length = throughFs(fd, (known) => readSync(known, buffer));
       stream.push(length === 0 ? null : buffer.subarray(0, length));
     } catch (error) {
       if (errorCode(error) !== 'EAGAIN') stream.destroy();
@@ -44,7 +47,9 @@ function removeFifos(stem: string): void {
 function channelOf(readFd: number, writeFd: number, onClose?: () => void): Channel {
   // Loaded late, since most supervisors never get a caller.
   const { Socket }: typeof import('node:net') = require('node:net');
-  const incoming = new Socket({ fd: readFd, readable: true, writable: false }).on('error', () => {});
+  const incoming: Readable =
+    RUNTIME === 'node' ? new Socket({ fd: readFd, readable: true, writable: false }) : polledPipe(readFd);
+  incoming.on('error', () => {});
   const outgoing = new Socket({ fd: writeFd, readable: false, writable: true }).on('error', () => {});
   return {
     incoming,
@@ -60,12 +65,14 @@ function channelOf(readFd: number, writeFd: number, onClose?: () => void): Chann
 /** Opens the FIFO to read from, and then the one to write to. */
 function openBoth(readPath: string, openForWriting: () => number): [number, number] {
   const readFd = openSync(readPath, O_RDONLY | O_NONBLOCK);
+  let writeFd: number;
   try {
-    return [readFd, openForWriting()];
+    writeFd = openForWriting();
   } catch (error) {
     closeSync(readFd);
     throw error;
   }
+  return [moveFromFs(readFd), moveFromFs(writeFd)];
 }
 
 function accept(stem: string): Channel | undefined {

@@ -1,11 +1,13 @@
 import { once } from 'node:events';
-import { closeSync, existsSync } from 'node:fs';
+import { existsSync } from 'node:fs';
 import type { Duplex } from 'node:stream';
 import { ROLE } from '../../host/installation.js';
 import type { LauncherChannel, SupervisorStart } from '../../launcher-channel.js';
 import { answerOnce, type DetachPlatform, exchange, readLine } from '../../launcher-channel.js';
 import { cFunction } from '../../libc.js';
+import { throughFs } from '../../runtime/fs-numbers.js';
 import { hasHungUp } from '../descriptors.js';
+import { close } from '../tracked.js';
 import { SHELL } from './scripts.js';
 
 const CHANNEL_FD = 3;
@@ -27,17 +29,17 @@ const SHELL_SETTINGS = /^(BASH|SHELLOPTS$)/;
 
 export async function startSupervisor(start: SupervisorStart): Promise<string | null> {
   const { spawn } = await import('node:child_process');
-  const { script, runId, env, consoleFd, reservationFd, onSpawn } = start;
+  const { runtime, args, env, consoleFd, reservationFd, onSpawn } = start;
   const stdio = ['ignore' as const, consoleFd, consoleFd, 'pipe' as const, reservationFd];
   // Node cannot fork, and a second Node in between would double the time that a launch takes.
   const viaShell = canOrphan() && existsSync(SHELL);
   const child = viaShell
-    ? spawn(SHELL, ['-c', ORPHAN, ROLE.supervisor, process.execPath, script, runId], {
+    ? spawn(SHELL, ['-c', ORPHAN, ROLE.supervisor, runtime, ...args, ROLE.supervisor], {
         env: Object.fromEntries(Object.entries(env).filter(([name]) => !SHELL_SETTINGS.test(name))),
         detached: true,
         stdio: [...stdio, 'pipe'],
       })
-    : spawn(process.execPath, [script, runId], { env, detached: true, stdio, argv0: ROLE.supervisor });
+    : spawn(runtime, args, { env, detached: true, stdio, argv0: ROLE.supervisor });
   const failed = new Promise<never>((_, reject) => {
     child.on('error', (error) => reject(new Error(`its supervisor could not be started: ${error.message}`)));
   });
@@ -61,14 +63,14 @@ export async function startSupervisor(start: SupervisorStart): Promise<string | 
 
 export function meetLauncher(): LauncherChannel | null {
   // Started through a shell, the supervisor has no session of its own yet, and may lack its name.
-  if (process.argv0 !== ROLE.supervisor) process.title = ROLE.supervisor;
+  if (process.title !== ROLE.supervisor) process.title = ROLE.supervisor;
   setsid();
-  const message = readLine(CHANNEL_FD);
+  const message = throughFs(CHANNEL_FD, readLine);
   if (message === null) return null;
   return {
     message,
-    reservation: { fd: RESERVATION_FD, close: () => closeSync(RESERVATION_FD) },
-    answer: answerOnce(CHANNEL_FD, closeSync),
+    reservation: { fd: RESERVATION_FD, close: () => close(RESERVATION_FD) },
+    answer: answerOnce(CHANNEL_FD, close),
   };
 }
 

@@ -2,8 +2,10 @@ import { existsSync } from 'node:fs';
 import { isMainThread } from 'node:worker_threads';
 import { ROLE } from '../../host/installation.js';
 import { replacer } from '../../host/replace.js';
+import { RUNTIME } from '../../runtime/current.js';
+import { moveToFs } from '../../runtime/fs-numbers.js';
 import type { GuardianLink } from '../../types.js';
-import { hasHungUp, nullDevice, openPipe, socketOn } from '../descriptors.js';
+import { hasHungUp, nullDevice, openPipe, readerOn, setBlocking, socketOn } from '../descriptors.js';
 import { close } from '../tracked.js';
 import type { OwnChild } from './children.js';
 import { pinReaper } from './pinned-reaper.js';
@@ -22,9 +24,10 @@ function start(spawner: Spawner, reaper: readonly string[], ledgerFd: number, on
   // A terminated worker collects nothing, so its guardian is left to init.
   const orphaned = hasShell && !isMainThread;
   const pinned = pinReaper(reaper);
+  const [runtime = '', ...words] = reaper;
   const program = hasShell
     ? { path: SHELL, argv: guardianArgv(pinned.argv, orphaned) }
-    : { path: process.execPath, argv: [...reaper, ROLE.guardian] };
+    : { path: runtime, argv: [ROLE.guardian, ...words] };
 
   let isEnded = false;
   const died = (): void => {
@@ -41,8 +44,9 @@ function start(spawner: Spawner, reaper: readonly string[], ledgerFd: number, on
   try {
     const { read, write } = openPipe();
     theirs.push(read);
-    // A worker may have been told not to track descriptors, but its sockets always close with it.
-    const lifeline = isMainThread ? { socket: null, fd: write } : socketOn(write, false);
+    // A worker may have been told not to track descriptors, but its sockets always close with it. In Deno's
+    // workers it is the other way round.
+    const lifeline = isMainThread || RUNTIME === 'deno' ? { socket: null, fd: write } : socketOn(write, false);
     lifeline.socket?.unref();
     closers.push(() => lifeline.socket?.destroy() ?? close(write));
     // Where the guardian's exit would be seen late or never, end of file on its stdout stands in.
@@ -51,7 +55,9 @@ function start(spawner: Spawner, reaper: readonly string[], ledgerFd: number, on
       const output = openPipe();
       stdout = output.write;
       theirs.push(stdout);
-      const socket = socketOn(output.read, true).socket.on('close', died).resume().unref();
+      setBlocking(output.read, false);
+      const { socket } = readerOn(output.read);
+      socket.on('close', died).resume().unref();
       closers.push(() => socket.destroy());
     }
     const descriptors = [nullDevice(), stdout, nullDevice(), ledgerFd, read, ...pinned.descriptors];
@@ -69,7 +75,7 @@ function start(spawner: Spawner, reaper: readonly string[], ledgerFd: number, on
 }
 
 export function openGuardian(spawner: Spawner, reaper: readonly string[]): GuardianLink {
-  const ledgerFd = spawner.openLedger();
+  const ledgerFd = moveToFs(spawner.openLedger());
   let running: Running | null = null;
   const stop = (): void => {
     cancel();

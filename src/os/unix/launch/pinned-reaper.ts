@@ -1,7 +1,9 @@
 // A guardian may need its reaper days after it started, when the package has been upgraded or removed, perhaps by the
 // very `npm ci` that it guards. So it holds the reaper's code open, and runs that instead of whatever has the name.
+
 import { existsSync, openSync, statSync } from 'node:fs';
 import { koffi } from '../../libc.js';
+import { sourceArgv } from '../../runtime/own-programs.js';
 
 export interface PinnedReaper {
   readonly argv: readonly string[];
@@ -10,7 +12,8 @@ export interface PinnedReaper {
 }
 
 // Does what entry/start/starter.ts does, from descriptors.
-const STARTER = `const file = process.argv[1], native = { exports: {} };
+const STARTER = `const file = process.argv.at(-1), native = { exports: {} };
+const [fs, path, vm] = ['node:fs', 'node:path', 'node:vm'].map((name) => require(name));
 process.dlopen(native, '/proc/self/fd/6');
 const load = (name) => name.startsWith('@koromix/') ? native.exports : require(name);
 vm.runInThisContext(fs.readFileSync('/proc/self/fd/5', 'utf8'), file)(load, path.dirname(file), file)`;
@@ -27,10 +30,10 @@ function openShared(path: string): number {
   return shared[key];
 }
 
-/** `reaper` is Node and the reaper's script. Where they cannot be held, it is run by name after all. */
+/** `reaper` is the command line that runs the reaper's script. Where its files cannot be held, it is run by name after all. */
 export function pinReaper(reaper: readonly string[]): PinnedReaper {
   if (pinned !== undefined) return pinned;
-  const [node = '', script = ''] = reaper;
+  const script = reaper.at(-1) ?? '';
   // The host may have loaded another koffi too. Some module systems keep no such record.
   const native = Object.values(require.cache ?? {}).find(
     (loaded) => loaded?.filename?.endsWith('/koffi.node') && loaded.exports === koffi(),
@@ -38,7 +41,7 @@ export function pinReaper(reaper: readonly string[]): PinnedReaper {
   if (native === undefined || !existsSync('/proc/self/fd')) return { argv: reaper, descriptors: [] };
   try {
     const descriptors = [script.replace(/js$/, 'bundle.js'), native].map(openShared);
-    pinned = { argv: [node, '-e', STARTER, script], descriptors };
+    pinned = { argv: sourceArgv(STARTER, script), descriptors };
     return pinned;
   } catch {
     return { argv: reaper, descriptors: [] };

@@ -1,5 +1,6 @@
 import { ROLE } from '../../host/installation.js';
 import { hostVariables } from '../../host/own-start.js';
+import { forOwnProgram } from '../../runtime/variables.js';
 
 export const SHELL = '/bin/sh';
 
@@ -16,14 +17,9 @@ export function guardianArgv(reaper: readonly string[], orphaned: boolean): stri
 /** Leaves behind a process that reads descriptor 3 until its last writer has gone. */
 export const DRAIN_ARGV: readonly string[] = ['sh', '-c', "trap '' HUP INT QUIT TERM; (cat <&3; exit) &", ROLE.drain];
 
-/** The host's environment, less what would slow or alter a Node process of our own. */
+/** The host's environment, less what would slow or alter a process of our own. */
 export function helperEnvironment(): string[] {
-  const {
-    NODE_OPTIONS: _options,
-    NODE_EXTRA_CA_CERTS: _certificates,
-    PATH,
-    ...rest
-  } = Object.fromEntries(hostVariables());
-  const environment = { ...rest, PATH: `${PATH ? `${PATH}:` : ''}/usr/bin:/bin`, ELECTRON_RUN_AS_NODE: '1' };
+  const { PATH, ...rest } = forOwnProgram(hostVariables());
+  const environment = { ...rest, PATH: `${PATH ? `${PATH}:` : ''}/usr/bin:/bin` };
   return Object.entries(environment).map(([name, value]) => `${name}=${value}`);
 }

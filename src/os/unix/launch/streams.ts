@@ -1,4 +1,5 @@
 import { fchownSync, fstatSync } from 'node:fs';
+import { throughFs } from '../../runtime/fs-numbers.js';
 import { unless } from '../../system-error.js';
 import type { Child, ChildListener, InputPipe, LaunchSpec, OutputPipe, StreamName, TerminalSize } from '../../types.js';
 import { ensureBlocking, nullDevice, openPipe, setBlocking } from '../descriptors.js';
@@ -40,7 +41,8 @@ export class Streams {
       // Opening /dev/stdout is checked against the pipe's owner. A host that may not give it away fails at the launch.
       const uid = spec.user?.uid;
       if (uid !== undefined)
-        for (const fd of this.#commandEnds) unless(['EPERM', 'EINVAL'], () => fchownSync(fd, uid, -1));
+        for (const fd of this.#commandEnds)
+          unless(['EPERM', 'EINVAL'], () => throughFs(fd, (known) => fchownSync(known, uid, -1)));
     } catch (error) {
       this.closeCommandEnds();
       this.close();
@@ -74,7 +76,7 @@ export class Streams {
     const { read, write } = openPipe();
     this.#writer = this.#spawner.writer(this.#split(write, read));
     this.stdin = this.#writer;
-    this.stdinPipe = String(BigInt.asUintN(64, fstatSync(read, { bigint: true }).ino));
+    this.stdinPipe = String(BigInt.asUintN(64, throughFs(read, (fd) => fstatSync(fd, { bigint: true })).ino));
     return read;
   }
 

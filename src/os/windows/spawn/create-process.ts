@@ -1,4 +1,5 @@
 import { resolve } from 'node:path';
+import { ownRuntime } from '../../runtime/own-programs.js';
 import { LaunchError } from '../../system-error.js';
 import type { LaunchSpec } from '../../types.js';
 import { addressOf, closeHandle, duplicate, errorName, type Handle, kernel32, lastError, pinned } from '../win32.js';
@@ -113,9 +114,10 @@ export function createProcess(creation: Creation): Created {
 
 /** A Node process of runhold's own, with no console. */
 export function createHelper(args: readonly string[], stdin: Handle | null = null): Created {
+  const { path } = ownRuntime();
   return createProcess({
-    path: process.execPath,
-    argv: [process.execPath, ...args],
+    path,
+    argv: [path, ...args],
     env: entriesOf(helperEnvironment()),
     // A working directory cannot be removed.
     cwd: systemRoot(),

@@ -1,4 +1,5 @@
 import { join } from 'node:path';
+import { forOwnProgram } from '../../runtime/variables.js';
 
 const nameOf = (entry: string): string => entry.slice(0, entry.indexOf('=', 1)).toUpperCase();
 
@@ -24,7 +25,4 @@ export function environmentBlock(env: readonly string[]): Buffer {
 }
 
 /** The host's, less what would slow or alter a Node process of our own. */
-export const helperEnvironment = (): Record<string, string | undefined> => ({
-  ...Object.fromEntries(Object.entries(process.env).filter(([name]) => !/^NODE_/i.test(name))),
-  ELECTRON_RUN_AS_NODE: '1',
-});
+export const helperEnvironment = (): Record<string, string | undefined> => forOwnProgram(Object.entries(process.env));

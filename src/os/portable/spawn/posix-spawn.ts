@@ -1,0 +1,67 @@
+// How the portable path launches under Bun and Deno, whose child_process cannot be made to give up a child.
+import { toBytes } from '../../host/raw-bytes.js';
+import { cFunction, checked, errnoName } from '../../libc.js';
+import { SystemError } from '../../system-error.js';
+import { C } from '../../unix/abi.js';
+import type { SpawnRequest } from '../../unix/launch/spawner.js';
+import { close, fcntl } from '../../unix/tracked.js';
+
+const initActions = cFunction('int posix_spawn_file_actions_init(void *)');
+const destroyActions = cFunction('int posix_spawn_file_actions_destroy(void *)');
+const addCopy = cFunction('int posix_spawn_file_actions_adddup2(void *, int, int)');
+const addChdir = cFunction('int posix_spawn_file_actions_addchdir_np(void *, void *)');
+const initAttributes = cFunction('int posix_spawnattr_init(void *)');
+const destroyAttributes = cFunction('int posix_spawnattr_destroy(void *)');
+const setFlags = cFunction('int posix_spawnattr_setflags(void *, short)');
+const setDefaultSignals = cFunction('int posix_spawnattr_setsigdefault(void *, void *)');
+const setSignalMask = cFunction('int posix_spawnattr_setsigmask(void *, void *)');
+const posixSpawn = cFunction('int posix_spawn(void *, void *, void *, void *, void **, void **)') as (
+  ...args: unknown[]
+) => number;
+
+const isDarwin = process.platform === 'darwin';
+const POSIX_SPAWN_SETSIGDEF = 0x04;
+const POSIX_SPAWN_SETSIGMASK = 0x08;
+const POSIX_SPAWN_SETSID = isDarwin ? 0x400 : 0x80;
+const POSIX_SPAWN_CLOEXEC_DEFAULT = isDarwin ? 0x4000 : 0;
+/** Room for any system's `sigset_t`, `posix_spawnattr_t` or `posix_spawn_file_actions_t`. */
+const OPAQUE_BYTES = 512;
+
+const cString = (text: string): Buffer => toBytes(`${text}\0`);
+const cStrings = (texts: readonly string[]): (Buffer | null)[] => [...texts.map(cString), null];
+
+/** These functions return an error's number. */
+function prepared(result: number): void {
+  if (result !== 0) throw new SystemError('preparing posix_spawn', errnoName(result));
+}
+
+/** Returns the pid of a child that the caller must collect, or the negative number of an error. */
+export function spawnThroughLibc(request: SpawnRequest): number {
+  const { path, argv, env, cwd, descriptors, passedDescriptors = [], session } = request;
+  const moves = [...descriptors.entries(), ...passedDescriptors.map((fd) => [fd, fd] as const)];
+  const firstFree = Math.max(...moves.map(([target]) => target)) + 1;
+  const [actions, attributes] = [Buffer.alloc(OPAQUE_BYTES), Buffer.alloc(OPAQUE_BYTES)];
+  const copies: number[] = [];
+  prepared(initActions(actions));
+  try {
+    prepared(initAttributes(attributes));
+    for (const [target, source] of moves) {
+      // From above every target, no copy overwrites a later one's source, or keeps its close-on-exec flag.
+      const copy = checked('dup', fcntl(source, C.F_DUPFD_CLOEXEC, firstFree));
+      copies.push(copy);
+      prepared(addCopy(actions, copy, target));
+    }
+    if (cwd !== undefined) prepared(addChdir(actions, cString(cwd)));
+    prepared(setDefaultSignals(attributes, Buffer.alloc(OPAQUE_BYTES, 0xff)));
+    prepared(setSignalMask(attributes, Buffer.alloc(OPAQUE_BYTES)));
+    const flags = POSIX_SPAWN_SETSIGDEF | POSIX_SPAWN_SETSIGMASK | POSIX_SPAWN_CLOEXEC_DEFAULT;
+    prepared(setFlags(attributes, session === 'host' ? flags : flags | POSIX_SPAWN_SETSID));
+    const pid = new Int32Array(1);
+    const failure = posixSpawn(pid, cString(path), actions, attributes, cStrings(argv), cStrings(env));
+    return failure === 0 ? (pid[0] as number) : -failure;
+  } finally {
+    for (const copy of copies) close(copy);
+    destroyAttributes(attributes);
+    destroyActions(actions);
+  }
+}

@@ -1,0 +1,71 @@
+import { inEach } from './support.js';
+
+inEach('a report has the output, the ending and the boundary', ({ passes, isPortable }) =>
+  passes(`
+    const report = await run('sh', ['-c', 'cat; echo "$A" "$PWD" >&2; exit 3'], { input: 'é', env: { A: 'a' }, cwd: '/' });
+    assert.deepEqual([report.stdout.text, report.stderr.text, report.exitCode], ['é', 'a /\\n', 3]);
+    assert.equal(report.tree.boundary, '${isPortable ? 'session' : 'lineage'}');
+    assert.deepEqual((await run('sh', ['-c', 'kill -PIPE $$'])).termination, { kind: 'signaled', signal: 'SIGPIPE' });
+    assert.equal((await run('/no/such/program')).termination.errno, 'ENOENT');
+    assert.equal((await run('sleep', ['30'], { timeout: 50 })).cause, 'deadline_exceeded');
+    assert.equal((await run('printf', ['caf\\udce9'])).stdout.bytes.toString('latin1'), 'café');
+    assert.doesNotMatch((await run('env')).stdout.text, /BUN_BE_BUN/);`),
+);
+
+inEach('much input and output arrive whole, and a slow reader holds the command back', ({ passes }) =>
+  passes(`
+    const input = Buffer.from(Array.from({ length: 500_000 }, (_, n) => n).join('\\n'));
+    assert.ok((await run('cat', [], { input })).stdout.bytes.equals(input));
+    let seen = 0;
+    let release;
+    const held = new Promise((resolve) => (release = resolve));
+    const job = start('head', ['-c', '8000000', '/dev/zero'], { onOutput: (chunk) => ((seen += chunk.length), held) });
+    await sleep(200);
+    assert.ok(job.phase === 'running' && seen < 4e6, 'it read on: ' + seen);
+    release();
+    assert.deepEqual([(await job.done).outcome, seen], ['succeeded', 8e6]);`),
+);
+
+inEach('a terminal is the controlling one, and takes keys', ({ passes }) =>
+  passes(`
+    const job = start('sh', ['-c', 'stty size </dev/tty; read name; echo "hello $name"; read more'], { pty: true });
+    await job.ready({ output: /\\d+ \\d+/ });
+    await job.send('you\\n');
+    await job.ready({ output: /hello you/ });
+    await job.send('\\x03');
+    assert.equal((await job.done).termination.signal, 'SIGINT');`),
+);
+
+inEach("many runs at once leak no descriptor, and the runtime's own children keep their endings", ({ passes }) =>
+  passes(`
+    const { execFile } = await import('node:child_process');
+    const own = () => new Promise((resolve) => execFile('sh', ['-c', 'exit 7'], (error) => resolve(error.code)));
+    const batch = () => Promise.all(Array.from({ length: 50 }, (_, n) => run('echo', [String(n)])));
+    const open = () => fs.readdirSync('/dev/fd').length;
+    const [reports, code] = await Promise.all([batch(), own()]);
+    assert.deepEqual([code, reports.map(({ stdout }) => Number(stdout.text))], [7, [...reports.keys()]]);
+    const before = open();
+    await batch();
+    for (let turns = 0; open() > before && turns < 200; turns++) await sleep(25);
+    assert.ok(open() <= before);
+    // By now the guardian and the poller have been closed, and the next run opens them again.
+    await sleep(400);
+    assert.equal((await run('true')).outcome, 'succeeded');`),
+);
+
+inEach('a port that the tree listens on is ready, and a limit stops it', ({ passes }) =>
+  passes(`
+    const { createServer } = await import('node:net');
+    const probe = createServer().listen(0, '127.0.0.1');
+    await new Promise((resolve) => probe.on('listening', resolve));
+    const { port } = probe.address();
+    await new Promise((resolve) => probe.close(resolve));
+    const serve = 'http.createServer((_, reply) => reply.end()).listen(' + port + ', "127.0.0.1")';
+    const job = start(${JSON.stringify(process.execPath)}, ['-e', serve], { timeout: '40s' });
+    await job.ready({ port });
+    await job.ready({ url: 'http://127.0.0.1:' + port });
+    job.cancel();
+    assert.equal((await job.done).outcome, 'cancelled');
+    const crowd = await run('sh', ['-c', 'sleep 30 & sleep 30 & sleep 30 & wait'], { maxProcesses: 2 });
+    assert.equal(crowd.stopReason, 'process-limit');`),
+);
