@@ -37,3 +37,12 @@ export function moveToFs(fd: number): number {
 
 /** Moves a file that `fs` opened to a number that a socket can own. */
 export const moveFromFs = (fd: number): number => (RUNTIME === 'deno' ? untrack(track(fd)) : fd);
+
+/** Deno's `fs` knows an inherited descriptor only if Deno passed it on, and must then be the one to close it. */
+export function closeInheritedFile(fd: number): void {
+  try {
+    closeSync(fd);
+  } catch {
+    if (RUNTIME === 'deno') close(fd);
+  }
+}

@@ -1,4 +1,5 @@
 // A run on another machine goes on when its supervisor here dies. Whoever next waits for it starts a new one.
+
 import { closeSync } from 'node:fs';
 import { messageOf } from '../../base/errors.js';
 import { VERSION } from '../../base/version.js';
@@ -6,6 +7,8 @@ import { openPrivate } from '../../os/files/private.js';
 import { entryScript } from '../../os/host/installation.js';
 import { hostVariables } from '../../os/host/own-start.js';
 import { platform } from '../../os/platform.js';
+import { scriptArgv } from '../../os/runtime/own-programs.js';
+import { forOwnProgram } from '../../os/runtime/variables.js';
 import { type RunRef, runFile } from '../root/layout.js';
 import { isSupervised, takeReservation } from '../root/locks.js';
 import { parseObject } from '../root/read-file.js';
@@ -45,12 +48,13 @@ export async function reattach(run: RunRef): Promise<string | undefined> {
       ...{ secrets: [], secretEnv: [], notSecret: [], maxLogBytes: asked.maxLogBytes ?? null, owner: null },
     };
     const variables = hostVariables();
+    const [runtime, ...args] = scriptArgv(entryScript('supervisor'), run.id);
     const consoleFd = openPrivate(runFile(run, 'console'));
     cleanUps.push(() => closeSync(consoleFd));
     const line = await (await platform.detach()).startSupervisor({
-      script: entryScript('supervisor'),
-      runId: run.id,
-      env: Object.fromEntries(variables.filter(([name]) => !/^NODE_/i.test(name))),
+      runtime,
+      args,
+      env: forOwnProgram(variables),
       consoleFd,
       reservationFd: reservation.fd,
       message: JSON.stringify({ version: VERSION, request, variables }),

@@ -69,3 +69,22 @@ inEach('a port that the tree listens on is ready, and a limit stops it', ({ pass
     const crowd = await run('sh', ['-c', 'sleep 30 & sleep 30 & sleep 30 & wait'], { maxProcesses: 2 });
     assert.equal(crowd.stopReason, 'process-limit');`),
 );
+
+inEach('lines, templates, pipelines, wiring and signals', ({ passes }) =>
+  passes(`
+    const { $, pipeline } = runhold;
+    assert.equal(await $\`echo \${'a b'}\`.text(), 'a b');
+    let count = 0;
+    for await (const line of start('seq', [50_000]).lines()) assert.equal(line, String(++count));
+    assert.equal(count, 50_000);
+    const endless = start('yes');
+    for await (const line of endless.lines()) break;
+    assert.equal((await endless.done).outcome, 'cancelled');
+    assert.equal((await pipeline([['yes'], ['head', '-n', '2']], { check: true })).stdout.text, 'y\\ny\\n');
+    await run('sh', ['-c', 'echo 1; echo 2 >&2; echo 3'], { stdout: { file: 'out' }, stderr: 'stdout', check: true });
+    assert.equal((await run('cat', [], { stdin: { file: 'out' } })).stdout.text, '1\\n2\\n3\\n');
+    if (process.getuid() === 0) assert.equal((await run('id', ['-u'], { uid: 65534, gid: 65534, cwd: '/' })).stdout.text, '65534\\n');
+    const job = start('sleep', [30]);
+    await job.signal('SIGUSR1');
+    assert.equal((await job.done).termination.signal, 'SIGUSR1');`),
+);

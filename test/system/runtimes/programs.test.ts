@@ -28,7 +28,7 @@ inEach('the CLI passes on streams, descriptors, signals and the exit code', asyn
 
 inEach('a detached run outlives an enclosing one, takes input, and keeps its result', async (host) => {
   const { says, cli, runtime, folder } = host;
-  const command = ['sh', '-c', 'test -t 0 && read word && echo "got $word$BUN_BE_BUN$FROM_FILE"; exit 4'];
+  const command = ['sh', '-c', 'test -t 0 && read word && echo "got $word$BUN_BE_BUN"; exit 4'];
   const id = await says(['run', '--', ...runtime, CLI, 'run', '--detach', '--pty', '--', ...command]);
   assert.match(readFileSync(`/proc/${supervisorOf(folder, id)}/comm`, 'utf8'), new RegExp(`${host.name}|runhold`));
   await says(['send', id, 'it', '--enter']);

@@ -80,6 +80,6 @@ function spawnThroughNode(request: SpawnRequest): number {
 export function spawnPortably(request: SpawnRequest): number {
   if (RUNTIME === 'node') return spawnThroughNode(request);
   const pid = withoutStrays(() => spawnThroughLibc(request));
-  if (pid < 0) throw launchError(errnoName(-pid));
+  if (pid < 0) throw launchError(errnoName(-pid), request);
   return pid;
 }

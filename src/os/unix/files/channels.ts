@@ -10,7 +10,7 @@ import { isPortableForced } from '../../host/own-start.js';
 import { cFunction, checked } from '../../libc.js';
 import { RUNTIME } from '../../runtime/current.js';
 import { moveFromFs, throughFs } from '../../runtime/fs-numbers.js';
-import { polledPipe } from '../../runtime/polled-pipe.js';
+import { polledPipe, type ReadablePipe } from '../../runtime/polled-pipe.js';
 import { errorCode, unless } from '../../system-error.js';
 
 const { O_RDONLY, O_WRONLY, O_RDWR, O_NONBLOCK } = constants;
@@ -44,12 +44,16 @@ function removeFifos(stem: string): void {
   for (const ending of [DRAFT, CALL, ANSWER]) rmSync(stem + ending, { force: true });
 }
 
-function channelOf(readFd: number, writeFd: number, onClose?: () => void): Channel {
-  // Loaded late, since most supervisors never get a caller.
+/** Loads `net` late, since most supervisors never get a caller. */
+function streamOf(fd: number): ReadablePipe {
+  if (RUNTIME !== 'node') return polledPipe(fd).on('error', () => {});
   const { Socket }: typeof import('node:net') = require('node:net');
-  const incoming: Readable =
-    RUNTIME === 'node' ? new Socket({ fd: readFd, readable: true, writable: false }) : polledPipe(readFd);
-  incoming.on('error', () => {});
+  return new Socket({ fd, readable: true, writable: false }).on('error', () => {});
+}
+
+function channelOf(readFd: number, writeFd: number, onClose?: () => void): Channel {
+  const { Socket }: typeof import('node:net') = require('node:net');
+  const incoming = streamOf(readFd);
   const outgoing = new Socket({ fd: writeFd, readable: false, writable: true }).on('error', () => {});
   return {
     incoming,
@@ -95,17 +99,16 @@ function makeFifo(path: string): void {
 }
 
 function receive(path: string, onChunk: (chunk: Buffer) => void): Receiver {
-  const { Socket }: typeof import('node:net') = require('node:net');
   makeFifo(path);
   // As a writer too, so that the stream does not end when a writer has come and gone.
-  const fd = openSync(path, O_RDWR | O_NONBLOCK);
-  const stream = new Socket({ fd, readable: true, writable: false }).on('error', () => {});
+  const fd = moveFromFs(openSync(path, O_RDWR | O_NONBLOCK));
+  const stream = streamOf(fd);
   stream.on('data', onChunk).unref();
   return {
     finish() {
       while (!stream.destroyed) {
         const buffer = Buffer.allocUnsafe(READ_BYTES);
-        const length = unless(['EAGAIN'], () => readSync(fd, buffer));
+        const length = unless(['EAGAIN'], () => throughFs(fd, (known) => readSync(known, buffer)));
         if (length) onChunk(buffer.subarray(0, length));
         else stream.destroy();
       }

@@ -5,9 +5,8 @@ import { ROLE } from '../../host/installation.js';
 import type { LauncherChannel, SupervisorStart } from '../../launcher-channel.js';
 import { answerOnce, type DetachPlatform, exchange, readLine } from '../../launcher-channel.js';
 import { cFunction } from '../../libc.js';
-import { throughFs } from '../../runtime/fs-numbers.js';
+import { closeInheritedFile, throughFs } from '../../runtime/fs-numbers.js';
 import { hasHungUp } from '../descriptors.js';
-import { close } from '../tracked.js';
 import { SHELL } from './scripts.js';
 
 const CHANNEL_FD = 3;
@@ -23,7 +22,8 @@ const setsid = cFunction('int setsid()');
 export const canOrphan = (): boolean => process.pid !== 1;
 
 // The shell exits at once, having written the supervisor's pid to descriptor 5. Only bash can name what it executes.
-const ORPHAN = `{ [ "$BASH_VERSION" ] && exec -a "$0" "$@"; exec "$@"; } 5>&- & echo $! >&5`;
+// Deno's child_process lists the descriptors in a variable, and a Deno that read it would later close number 5 again.
+const ORPHAN = `unset DENO_EXTRA_STDIO_FDS; { [ "$BASH_VERSION" ] && exec -a "$0" "$@"; exec "$@"; } 5>&- & echo $! >&5`;
 /** These would change what the shell does. The supervisor gets them with its request. */
 const SHELL_SETTINGS = /^(BASH|SHELLOPTS$)/;
 
@@ -69,8 +69,8 @@ export function meetLauncher(): LauncherChannel | null {
   if (message === null) return null;
   return {
     message,
-    reservation: { fd: RESERVATION_FD, close: () => close(RESERVATION_FD) },
-    answer: answerOnce(CHANNEL_FD, close),
+    reservation: { fd: RESERVATION_FD, close: () => closeInheritedFile(RESERVATION_FD) },
+    answer: answerOnce(CHANNEL_FD, closeInheritedFile),
   };
 }
 
