@@ -52,7 +52,7 @@ const keyNames: is.ValueType<string | readonly string[], readonly string[], 'lis
 };
 
 export const LIST = {
-  /** `running` includes `draining` and `kept`. */
+  /** `running` includes `draining`, `unreachable` and `kept`. */
   state: {
     type: { ...is.oneOrList(is.choice(RUN_STATES)), commas: true },
     flag: '<state>',

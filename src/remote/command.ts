@@ -8,6 +8,7 @@ import type { RemoteSpec } from '../recorded/launcher/remote-spec.js';
 import type { Ending } from '../recorded/supervisor/ending.js';
 import type { Recording } from '../recorded/supervisor/recording.js';
 import type { RunFault } from '../run/report.js';
+import { RUN_FILES } from '../store/root/layout.js';
 import type { RunStatus } from '../store/run/status.js';
 import { noteRemote, reportContact, untilOrphaned } from './attendance.js';
 import { HostGone } from './channel/connection.js';
@@ -159,6 +160,7 @@ export class RemoteCommand {
   async #attend(host: LentHost): Promise<CommandEnding> {
     const recording = this.#recording;
     const { run, log } = recording;
+    recording.isResumable = recording.manifest.current.kind === 'command';
     const over = new AbortController();
     const signal = AbortSignal.any([over.signal, this.#orphaned]);
     const cancel = (): void => void host.cancel(run.id, signal).catch(() => {});
@@ -220,6 +222,9 @@ export class RemoteCommand {
     // A command that has ended by itself never waited for the end of its input.
     const isCutShort = this.#inputFault && hosts.cause === 'user_request' && !this.#recording.stop;
     const ending = isCutShort ? withFault(hosts, this.#inputFault as RunFault, true) : hosts;
+    // Without it, `screen` replays the log.
+    if (status.request.pty)
+      await host.collect(status.runId, this.#recording.run.path, [RUN_FILES.screen], this.#orphaned).catch(() => {});
     const { fetch } = this.#progress.current;
     if (fetch === undefined) return ending;
     try {

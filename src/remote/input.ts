@@ -9,16 +9,16 @@ import { runFile } from '../store/root/layout.js';
 import { ContactLost } from './channel/connection.js';
 import type { LentHost } from './lent-host.js';
 
-/** Passes on what `send` and `attach` write, until the returned function is called. */
+/** Passes on what `send`, `screen` and `attach` ask, until the returned function is called. */
 export function relayInput({ run, manifest }: Recording, host: LentHost, signal: AbortSignal): () => void {
-  if (manifest.current.request.stdin !== 'open') return () => {};
+  const { stdin, pty } = manifest.current.request;
+  if (stdin !== 'open' && !pty) return () => {};
 
   async function obey(line: string): Promise<InputAnswer> {
     // Input that waited for the host would arrive long after its sender had given up.
     if (host.contact.trouble !== undefined) return { refused: 'its host is unreachable' };
     try {
-      await host.input(run.id, JSON.parse(line), signal);
-      return {};
+      return await host.input(run.id, JSON.parse(line), signal);
     } catch (error) {
       if (error instanceof ContactLost) return { refused: 'contact was lost, so it may or may not have arrived' };
       return { refused: messageOf(error).replace(/^cannot send to run \S+: /, '') };

@@ -14,7 +14,7 @@ import { ifPresent } from '../os/system-error.js';
 import type { StreamName } from '../os/types.js';
 import type { Position } from '../output/log/format.js';
 import type { RemoteSpec } from '../recorded/launcher/remote-spec.js';
-import type { InputMessage } from '../recorded/supervisor/input.js';
+import type { InputAnswer, InputMessage } from '../recorded/supervisor/input.js';
 import type { Recording } from '../recorded/supervisor/recording.js';
 import { type RunRef, runFile } from '../store/root/layout.js';
 import { readJson } from '../store/root/read-file.js';
@@ -167,9 +167,9 @@ export class LentHost {
   }
 
   /** It is never repeated: after `ContactLost`, the input may or may not have arrived. */
-  async input(id: string, message: InputMessage, signal?: AbortSignal): Promise<void> {
+  async input(id: string, message: InputMessage, signal?: AbortSignal): Promise<InputAnswer> {
     const connection = await this.contact.persist(async (open) => open, signal);
-    await connection.call('input', { id, message });
+    return (await connection.call('input', { id, message })).answer as InputAnswer;
   }
 
   /** Files of the workspace, to the same paths under `into`. */

@@ -1,7 +1,9 @@
 import assert from 'node:assert/strict';
 import { existsSync, readFileSync, rmSync } from 'node:fs';
-import { join } from 'node:path';
+import { dirname, join } from 'node:path';
 import { test } from 'node:test';
+import { launch } from '../support/cli.js';
+import { CLI } from '../support/paths.js';
 import { isAlive } from '../support/processes.js';
 import { kill, ON, remoteRig } from '../support/remote.js';
 import { until } from '../support/until.js';
@@ -27,7 +29,8 @@ test('a run outlasts a loss of contact and then its supervisor, starts once, and
   rig.mend();
   await untilLogged(rig, id, 'two');
 
-  await kill(rig.manifest(id).supervisor.pid);
+  // As when this machine shuts down.
+  process.kill(rig.manifest(id).supervisor.pid, 'SIGTERM');
   await until('the state', async () => (await rig.status(id)).state === 'unreachable');
   rig.signal('b');
   const { code, stderr } = await rig.runhold(['wait', id]);
@@ -142,4 +145,34 @@ test('input that was cut short with its sender is never passed off as the whole'
   await kill(client.child.pid as number);
   assert.equal((await rig.runhold(['wait', 'remote-1'])).code, 125);
   assert.match((await rig.status('remote-1')).report.errors[0].message, /input was cut short/);
+});
+
+test('a start that is repeated, or comes after the host has said that it never came, runs nothing', async () => {
+  const rig = remoteRig();
+  const program = `(async () => {
+    require(${JSON.stringify(join(__dirname, '../../src/os/host/installation.js'))}).setEntryFolder(${JSON.stringify(dirname(CLI))});
+    const { Contact } = require(${JSON.stringify(join(__dirname, '../../src/remote/channel/contact.js'))});
+    const { ssh } = require(${JSON.stringify(join(__dirname, '../../src/remote/drivers/ssh.js'))});
+    const contactFor = (token) => new Contact(ssh, { name: 'ssh://builder' }, token, () => {});
+    const first = contactFor();
+    const agent = await first.connect();
+    const start = (id) => agent.call('start', { id, cwd: '', work: { kind: 'command', file: 'sh', args: ['-c', 'echo $0 >> ~/starts', id], options: {} } });
+    async function end(id) {
+      for (let isLaunched = false; ; isLaunched = true) {
+        const { status } = (await agent.call('read', { id, from: { stdout: 0, stderr: 0 }, isLaunched })).answer;
+        if (status) return status.stopReason;
+      }
+    }
+    await Promise.all([start('repeated'), start('repeated')]);
+    const reasons = [await end('repeated'), await end('too-late')];
+    await Promise.all([start('repeated'), start('too-late')]);
+    await agent.call('release', {});
+    const late = await start('repeated').then(() => 'started', () => 'refused');
+    const second = contactFor(first.token);
+    console.log(...reasons, late, await second.connect().catch((error) => error.constructor.name));
+    await Promise.all([first.close(), second.close()]);
+  })()`;
+  const { stdout, stderr } = await launch(process.execPath, ['-e', program], rig.withRoot(rig.here())).done;
+  assert.equal(stdout, 'finished not-started refused HostGone\n', stderr);
+  assert.deepEqual([readFileSync(rig.onHost('starts'), 'utf8'), rig.loans()], ['repeated\n', []]);
 });

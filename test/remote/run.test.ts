@@ -62,7 +62,7 @@ test('a host that cannot be used is an ENV_ERROR that says why', async () => {
   const foreign = rig.onHost('foreign.js');
   writeFileSync(foreign, "Object.defineProperty(process, 'arch', { value: 'loong64' })");
   writeFileSync(rig.onHost('variables'), `NODE_OPTIONS=--require=${foreign}`);
-  assert.match(await failure(), /npm install --force --no-save @koromix\/koffi-\w+-loong64@\d/);
+  assert.match(await failure(), /npm install --force --no-save --omit=dev @koromix\/koffi-\w+-loong64@\d/);
 });
 
 test('bad addresses and stray options are refused before anything is contacted', async () => {
@@ -126,4 +126,20 @@ test("MCP's run takes a host", async (t) => {
   const result = await server.call('run', { command: 'echo $HOME; exit 3', on: 'ssh://builder', waitSeconds: 50 });
   assert.match(result.text, /exited with code 3/);
   assert.ok(result.text.includes(rig.onHost('.')));
+});
+
+test("a remote terminal can be typed at and read, also after the run's end", async () => {
+  const rig = remoteRig();
+  const id = await rig.detach([
+    '--pty',
+    '--ready-output',
+    'name',
+    '--shell',
+    '--',
+    'echo name; read it; echo hello $it',
+  ]);
+  assert.match((await rig.runhold(['screen', id])).stdout, /^name\n/);
+  assert.equal((await rig.runhold(['send', id, 'you', '--key', 'enter'])).code, 0);
+  assert.equal((await rig.runhold(['wait', id])).code, 0);
+  assert.match(JSON.parse(readFileSync(rig.file(id, 'local/screen.json'), 'utf8')).text, /hello you/);
 });

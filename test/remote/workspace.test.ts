@@ -81,6 +81,15 @@ test('fetch brings files back from a failed run too, relative to its directory, 
   assert.deepEqual(readdirSync(outside), []);
 });
 
+test('a fetch does not undo what was edited here meanwhile', async () => {
+  const rig = remoteRig();
+  rig.write('edited-here', 'sent');
+  rig.write('edited-there', 'sent');
+  const script = `printf here > ${join(rig.project, 'edited-here')}; printf there > edited-there`;
+  assert.equal((await rig.run(['--fetch', '.', '--shell', '--', script])).code, 0);
+  assert.deepEqual([rig.read('edited-here'), rig.read('edited-there')], ['here', 'there']);
+});
+
 test('a host cannot name a file outside what was asked for', async () => {
   const folder = scratch();
   const into = join(folder, 'into');

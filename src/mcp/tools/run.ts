@@ -1,3 +1,4 @@
+import { basename } from 'node:path';
 import * as z from 'zod/v4';
 import { unlessInputIsNeeded } from '../../api/internal/quiet.js';
 import { awaitRunReady } from '../../api/internal/readiness.js';
@@ -16,6 +17,9 @@ import { unattended } from '../unattended.js';
 import { commandOf, startedReply, streamsOf, untilEnded } from './starting.js';
 
 const WAIT_SECONDS = 10;
+
+/** Another machine may keep the server's shell in another folder. */
+const onAnyHost = (shell: string | true): string | true => shell === true || basename(shell, '.exe');
 
 export const runTool = defineTool({
   name: 'run',
@@ -46,7 +50,7 @@ export const runTool = defineTool({
     const { signal } = call;
     if (args.restart && args.name === undefined) throw new Refusal('restart needs a name to look for');
     if (!pty && (cols ?? rows) !== undefined) throw new Refusal('cols and rows need pty');
-    const { file, words, shell } = commandOf(args, call);
+    const { file, words, shell } = commandOf(args, args.on ? { shell: onAnyHost(call.shell) } : call);
     const options = {
       ...optionsOf({ ...COMMAND, ...REMOTE }, 'run', args),
       ...streamsOf(args),

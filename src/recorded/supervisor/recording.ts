@@ -64,6 +64,8 @@ export class Recording {
   readonly outputListeners: ((bytes: Buffer, stream: StreamName) => void)[] = [];
   /** What the work can still say when the backstop or an error of its own cuts it short. */
   snapshot: () => Partial<Ending> = () => ({});
+  /** The work is on another machine, and a later supervisor can take it up. This one may then simply leave. */
+  isResumable = false;
   /** The first request to stop. */
   stop: Stop | undefined;
   readonly #otherLogs: LogWriter[] = [];

@@ -21,6 +21,8 @@ function obeySignals(recording: Recording): undefined {
   process.on('SIGUSR1', () => {});
   for (const signal of ['SIGINT', 'SIGTERM', 'SIGHUP'] as const) {
     hostSignals.listen(signal, () => {
+      // A shutdown or a logout here is no reason to stop what runs elsewhere.
+      if (signal !== 'SIGINT' && recording.isResumable) platform.exitNow(EXIT.inconclusive);
       hostSignals.noteStop();
       recording.requestStop(signal === 'SIGINT' ? 'user_request' : 'owner_shutdown');
     });

@@ -9,6 +9,7 @@ import {
   renameSync,
   rmdirSync,
   rmSync,
+  type Stats,
   symlinkSync,
   writeFileSync,
 } from 'node:fs';
@@ -117,6 +118,12 @@ export class Copy {
   commit(): void {
     this.#loan.checkLatest();
     writeFileSync(join(this.#home, 'index.json'), JSON.stringify({ key: this.#key, files: [...this.#entries] }));
+  }
+
+  /** Returns a test for files that are still as they were sent. Sending one back could only undo a later edit there. */
+  untouched(): (path: string, stats: Stats) => boolean {
+    this.#load();
+    return (path, stats) => this.#entries.get(path)?.[2] === stampOf(stats);
   }
 
   /** Leaves the sent files for the next loan, unless another loan has done so already. */

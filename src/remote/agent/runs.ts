@@ -127,10 +127,10 @@ export class HostRuns {
     makeRequest(await this.#findOrForbid(id), 'cancel');
   }
 
-  async input({ id, message }: ArgsOf<'input'>): Promise<void> {
+  async input({ id, message }: ArgsOf<'input'>): Promise<Reply<'input'>['answer']> {
     const line = this.#inputs.get(id) ?? this.#findOrForbid(id).then((run) => InputLine.open(run));
     this.#inputs.set(id, line);
-    await (await line).ask(message);
+    return (await line).ask(message);
   }
 
   /** Throws unless every tree is proven gone. */

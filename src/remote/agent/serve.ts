@@ -1,4 +1,4 @@
-import { closeSync, constants, openSync, readSync, realpathSync } from 'node:fs';
+import { closeSync, constants, openSync, readSync, realpathSync, type Stats } from 'node:fs';
 import { hostname } from 'node:os';
 import { dirname, join } from 'node:path';
 import { setInterval } from '../../base/clock.js';
@@ -41,11 +41,11 @@ function handlersFor(loan: Loan, planners: Planners): Handlers {
   const folderOf = ({ run }: Source): string => (run === undefined ? copy.folder : runs.find(run).path);
 
   /** A link on the way to a path could lead to any file of the host. */
-  function filesAt(folder: string, asked: string): [string, number][] {
+  function filesAt(folder: string, asked: string): [string, Stats][] {
     const found = [...walk(folder, asked)].filter(([, stats]) => stats.isFile());
     const above = dirname(join(folder, asked || 'any'));
     const isInside = (): boolean => join(realpathSync(above), '/').startsWith(join(realpathSync(folder), '/'));
-    return found.length > 0 && isInside() ? found.map(([path, stats]) => [path, stats.mode]) : [];
+    return found.length > 0 && isInside() ? found : [];
   }
 
   return {
@@ -55,11 +55,13 @@ function handlersFor(loan: Loan, planners: Planners): Handlers {
     start: async (args) => ({ answer: await runs.start(args) }),
     read: (args) => runs.read(args),
     cancel: (args) => runs.cancel(args),
-    input: (args) => runs.input(args),
+    input: async (args) => ({ answer: await runs.input(args) }),
     async list({ paths, ...source }) {
       const lists = paths.map((asked) => filesAt(folderOf(source), asked));
       const missing = paths.filter((_, index) => lists[index]?.length === 0);
-      return { answer: { files: [...new Map(lists.flat())], missing } };
+      const isUntouched = source.run === undefined ? copy.untouched() : () => false;
+      const files = [...new Map(lists.flat())].filter(([path, stats]) => !isUntouched(path, stats));
+      return { answer: { files: files.map(([path, { mode }]): [string, number] => [path, mode]), missing } };
     },
     get: async ({ path, offset, ...source }) => ({ body: readPiece(join(folderOf(source), path), offset) }),
     async release() {

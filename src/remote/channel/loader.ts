@@ -86,7 +86,7 @@ function nativeModule(platform: string): Files {
     const version = require(`@koromix/koffi-${process.platform}-${process.arch}`).version;
     const where = dirname(dirname(entryScript('agent')));
     throw new Refusal(
-      `it is ${platform}, and runhold's native module for that is not installed here: run "npm install --force --no-save ${name}@${version}" in ${where}`,
+      `it is ${platform}, and runhold's native module for that is not installed here: run "npm install --force --no-save --omit=dev ${name}@${version}" in ${where}`,
       'unavailable',
     );
   }

@@ -97,7 +97,9 @@ function statusRows(run: Inspection): Row[] {
         ? 'crashed ("runhold reap" cleans up after it)'
         : ((run.state !== 'abandoned' && run.service) || run).state,
     ],
-    ['result', (run.exitCode !== null || run.state === 'crashed') && describeRun(run)],
+    ['result', (run.exitCode !== null || run.state === 'crashed' || run.state === 'unreachable') && describeRun(run)],
+    ['host', run.remote?.host],
+    ['out of contact', run.remote?.unreachableSince],
     ['outcome', run.outcome],
     ['stop reason', run.stopReason],
     ['teardown', run.finishedAt && run.teardown],
