@@ -9,6 +9,15 @@ const PROMPT_MS = 50;
 /** Each look at an unfinished line searches all of it, so the pause before one grows with its length. */
 const OPEN_BYTES_PER_MS = 4096;
 
+/** A supervisor that is stopped must not hold up a wait whose time has run out. */
+const LAST_LOOK_MS = 1000;
+
+async function matchingRow(pattern: Pattern, view: RunView, signal: AbortSignal): Promise<string | undefined> {
+  // Without a screen the lines are still watched.
+  const screen = await view.fullScreen?.(signal).catch(() => undefined);
+  return screen?.text.split('\n').find((text) => pattern.test(text));
+}
+
 /** Returns the function to call after each output. A row counts only then, as a line does: never for being left over. */
 function watchScreen(pattern: Pattern, view: RunView, onRow: (text: string) => void, signal: AbortSignal): () => void {
   let [isLooking, hasChanged] = [false, false];
@@ -16,9 +25,7 @@ function watchScreen(pattern: Pattern, view: RunView, onRow: (text: string) => v
     for (isLooking = true; hasChanged && !signal.aborted; ) {
       await sleep(PROMPT_MS, signal);
       hasChanged = false;
-      // Without a screen the lines are still watched.
-      const screen = signal.aborted ? undefined : await view.fullScreen?.(signal).catch(() => undefined);
-      const row = screen?.text.split('\n').find((text) => pattern.test(text));
+      const row = signal.aborted ? undefined : await matchingRow(pattern, view, signal);
       if (row !== undefined) onRow(row);
     }
     isLooking = false;
@@ -38,8 +45,11 @@ async function watchOutput(
   const over = new AbortController();
   const finish = (): void => over.abort();
   const finished = new Promise((resolve) => over.signal.addEventListener('abort', resolve));
+  let [hasOutput, hasMatched] = [false, false];
   const onLine = (line: NonNullable<ProbeResult['line']>): void => {
-    if (!over.signal.aborted) report({ ready: true, saw: quote(line.text), line });
+    if (over.signal.aborted) return;
+    hasMatched = true;
+    report({ ready: true, saw: quote(line.text), line });
     finish();
   };
   const scanner = new LineScanner(onLine, pattern);
@@ -56,6 +66,7 @@ async function watchOutput(
   let longLines: number | undefined;
   scanner.onPush = (): void => {
     if (over.signal.aborted) return;
+    hasOutput = true;
     lookAtScreen?.();
     if (longLines !== scanner.longLines) {
       longLines = scanner.longLines;
@@ -68,6 +79,11 @@ async function watchOutput(
   try {
     await Promise.race([finished, view.output(scanner, over.signal) ?? view.ended.catch(() => {})]);
     scanner.end();
+    // A short wait may end before the first look at a screen that matched all along.
+    if (view.fullScreen && hasOutput && signal.reason === 'timeout' && !hasMatched) {
+      const text = await matchingRow(pattern, view, AbortSignal.timeout(LAST_LOOK_MS));
+      if (text !== undefined) report({ ready: true, saw: quote(text), line: { text } });
+    }
   } finally {
     finish();
     clearTimeout(timer);

@@ -73,7 +73,8 @@ export async function awaitReady(probes: readonly Probe[], view: RunView, limits
 
   const watches = (stop.signal.aborted ? [] : probes).map(async (probe, index) => {
     const report = (finding: ProbeResult): void => {
-      if (!stop.signal.aborted) findings[index] = finding;
+      // What a run has printed may be found in a last look, once the time has run out.
+      if (!stop.signal.aborted || (finding.ready && probe.outlastsRun)) findings[index] = finding;
     };
     await probe.watch(view, report, stop.signal);
   });

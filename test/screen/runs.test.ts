@@ -57,6 +57,16 @@ for (const where of ['in this process', 'detached']) {
   });
 }
 
+test('a wait too short for a look at the screen still finds its row, but only after output', async () => {
+  await using run = library.start(process.execPath, ['-e', ECHO], { pty: true, ...BOUNDED });
+  await run.ready({ output: 'listening' });
+  await run.send('!');
+  await run.ready({ output: '^ {4}full screen$' });
+  assert.equal((await run.ready({ output: '^ {4}full screen$', timeout: 30 })).line, '    full screen');
+  await run.send('x');
+  await assert.rejects(run.ready({ output: '^ {4}full screen$', timeout: 100 }), { code: 'not_ready' });
+});
+
 test('a run without a terminal has no screen and no size', async () => {
   const run = library.start('true');
   await assert.rejects(run.screen(), { code: 'wrong_state', message: /pty/ });
@@ -71,6 +81,7 @@ test('a terminal has a type, and with answerQueries off only the host answers', 
   const typeWith = async (options) =>
     (await library.run('sh', ['-c', 'echo "$TERM"'], { pty: true, ...options })).stdout.text;
   assert.equal(await typeWith({ inheritEnv: ['PATH'] }), 'xterm-256color\r\n');
+  assert.equal(await typeWith({}), 'xterm-256color\r\n');
   assert.equal(await typeWith({ env: { TERM: 'vt100' } }), 'vt100\r\n');
   await using run = library.start(process.execPath, ['-e', ECHO], { pty: true, answerQueries: false, ...BOUNDED });
   await run.ready({ output: 'listening' });
