@@ -134,6 +134,12 @@ test("a service's screen is read by its name", async (t) => {
   assert.equal((await json(['screen', `${runId}/tui`])).text, 'up!\ntwo');
 });
 
+test('a busy host gets all that a terminal held when its command ended', async () => {
+  const onOutput = () => void Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, 5);
+  const { stdout } = await library.run('seq', ['30000'], { pty: true, onOutput });
+  assert.equal(stdout.text, Array.from({ length: 30_000 }, (_, index) => `${index + 1}\r\n`).join(''));
+});
+
 test('a plain run loads no emulator, nor does a terminal that only prints', () => {
   const script = join(scratch(), 'loads.cjs');
   writeFileSync(

@@ -39,10 +39,13 @@ export class SocketReader implements OutputReader {
     this.#stream = stream;
     this.#listener = listener;
     const onread = { buffer: readBuffer(), callback: (length: number) => this.#deliver(length) >= 0 };
-    const opened = isatty(fd) ? { socket: terminalOn(fd, onread), fd } : readerOn(fd, onread);
+    const isTerminal = isatty(fd);
+    const opened = isTerminal ? { socket: terminalOn(fd, onread), fd } : readerOn(fd, onread);
     this.#socket = opened.socket;
     this.#fd = opened.fd;
     this.#socket.on('error', (error) => this.#fail(error)).on('close', expectExit);
+    // libuv takes a short read after a hang-up for the end, but a terminal gives only 4 KiB a read and may hold more.
+    if (isTerminal) this.#socket.on('end', () => readDry(() => this.#readOnce()));
   }
 
   ifWritten(): number | null {
