@@ -16,8 +16,8 @@ export function closingLines({
   liveAtTimeout,
 }: RunReport): string[] {
   const lines: string[] = [];
-  if (cause !== undefined) lines.push(`the command ${describeCause(cause, termination)}`);
-  lines.push(...liveLines(liveAtTimeout, 'had'));
+  if (cause !== undefined)
+    lines.push([`the command ${describeCause(cause, termination)}`, ...liveLines(liveAtTimeout, 'had')].join('; '));
   if (termination.kind === 'launch_failed') lines.push(termination.message);
   const isNoteworthy =
     'oomKills' in termination ||

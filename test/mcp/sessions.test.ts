@@ -77,6 +77,7 @@ test('a cancelled command leaves nothing, and a directory that is gone is refuse
   await server.call('cancel_run', { runId });
   assert.equal((await run('pwd; cd web; rmdir ../web')).output, `${here}\n`);
   assert.match(await server.refusal('run', { command: 'pwd', session: 'main' }), /directory .* is gone; give cwd/);
+  assert.match(await server.refusal('run', { command: 'pwd', session: 'a', on: 'ssh://127.0.0.1:1' }), /session or on/);
   await run(':', { cwd: '.' });
   assert.equal((await run('pwd')).output, `${here}\n`);
 });

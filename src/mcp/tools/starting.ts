@@ -22,7 +22,7 @@ export const HOST_WORDING: HostWording = {
 };
 
 export function commandOf(
-  { command, argv }: { command?: string; argv?: string[] },
+  { command, argv, on, session }: { command?: string; argv?: string[]; on?: string; session?: string },
   { shell }: Pick<Call, 'shell'>,
 ): {
   file: string;
@@ -30,6 +30,7 @@ export function commandOf(
   shell: boolean | string;
 } {
   if ((command === undefined) === (argv === undefined)) throw new Refusal('give exactly one of command and argv');
+  if (on && session) throw new Refusal('a session is on this machine: leave out session or on');
   const [file = '', ...words] = argv ?? [command as string];
   return { file, words, shell: argv === undefined && shell };
 }

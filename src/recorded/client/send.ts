@@ -6,6 +6,7 @@ import { readOptions } from '../../options/table.js';
 import { createDirectory } from '../../os/files/private.js';
 import type { Channel } from '../../os/files/types.js';
 import { platform } from '../../os/platform.js';
+import { liveLines } from '../../run/describe.js';
 import { describeClosedStdin } from '../../run/input/keyboard.js';
 import { bytesOf } from '../../run/input/keys.js';
 import { idOf, type RunRef, runFile } from '../../store/root/layout.js';
@@ -128,7 +129,10 @@ export async function send(
   };
   async function inTime<Result>(step: Promise<Result>): Promise<Result> {
     const late = `run ${run.id} has not read its input in ${timeoutMs / 1000} s: some or all of it may still arrive`;
-    return step.finally(at(now() + timeoutMs, () => giveUp(new SendTimeout(late, 'timed_out'))));
+    const explain = async (): Promise<string[]> => liveLines((await import('./doing.js')).stateOfRun(run).processes);
+    const timeOut = async (): Promise<void> =>
+      giveUp(new SendTimeout([late, ...(await explain().catch(() => []))].join('; '), 'timed_out'));
+    return step.finally(at(now() + timeoutMs, timeOut));
   }
   const stopListening = onAbort(signal, () => giveUp(signal?.reason));
   try {
