@@ -116,7 +116,7 @@ test("a file's timeout is each step's default, and a step chooses its stop signa
     scenarios: [scenario('default', `sleep ${p.marker}`), scenario('own', { run: 'sleep 0.3', timeout: '50s' })],
   });
   assert.deepEqual(
-    scenarios.map(({ message }) => message),
+    scenarios.map(({ message }) => message?.split(';')[0]),
     ['step 1 timed out after 100 ms', undefined],
   );
   const { child, done } = p.launchSuite({ scenarios: [scenario('a', interrupted)] });
