@@ -1,14 +1,15 @@
 // What a launcher checks and decides for work of any kind on another machine. It contacts nothing.
 import { existsSync } from 'node:fs';
 import { isAbsolute, join, relative, resolve, sep } from 'node:path';
-import { refuse } from '../../base/errors.js';
-import { REMOTE, type RemoteOptions } from '../../options/remote.js';
-import { readOptions } from '../../options/table.js';
+import { Refusal, refuse, spell } from '../../base/errors.js';
+import { engineOf, POD, REMOTE, type RemoteOptions } from '../../options/remote.js';
+import { omitOptions, pickOptions, readOptions } from '../../options/table.js';
 import { readVariables } from '../../os/host/own-start.js';
 import { projectOf, spelledOneWay } from '../../store/root/project.js';
+import type { PodSettings } from './pod-settings.js';
 
 /** Where work runs, and what travels. Its other paths are relative to `project`, with `/` between their parts. */
-export interface RemoteSpec extends Omit<RemoteOptions, 'send' | 'sendEnv' | 'fetch'> {
+export interface RemoteSpec extends Omit<RemoteOptions, 'send' | 'sendEnv' | 'fetch' | keyof typeof POD> {
   readonly on: string;
   /** The git top level above the working directory, else that directory. The host gets a copy of it. */
   readonly project: string;
@@ -17,6 +18,17 @@ export interface RemoteSpec extends Omit<RemoteOptions, 'send' | 'sendEnv' | 'fe
   readonly fetch: readonly string[];
   /** The values of `sendEnv`. */
   readonly env: Readonly<Record<string, string>>;
+  readonly pod?: PodSettings;
+}
+
+function planPod(given: RemoteOptions): PodSettings | undefined {
+  if (engineOf(given.on as string) === 'k8s') {
+    const { podSettings }: typeof import('./pod-settings.js') = require('./pod-settings.js');
+    return podSettings(readOptions(POD, given));
+  }
+  const [stray] = Object.keys(pickOptions(POD, given));
+  if (stray !== undefined) throw new Refusal(`${spell(stray)} needs ${spell('on', 'k8s://context/namespace')}`);
+  return undefined;
 }
 
 /** `given.on` is required. `directory` is the work's own, from which `send` and `fetch` count. */
@@ -36,7 +48,8 @@ export function planRemote(given: RemoteOptions, directory: string): RemoteSpec 
   const env = Object.fromEntries(readVariables(sendEnv));
   for (const name of sendEnv) if (!Object.hasOwn(env, name)) refuse('sendEnv', name, 'name a variable that is set');
   return {
-    ...settings,
+    ...omitOptions(POD, settings),
+    pod: planPod(given),
     on: on as string,
     project,
     cwd: inProject('cwd', '.'),

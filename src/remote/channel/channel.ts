@@ -1,4 +1,5 @@
 import { PassThrough } from 'node:stream';
+import type { StartOptions } from '../../options/command.js';
 import { cleanText } from '../../output/text/text-view.js';
 import { describeEnding } from '../../run/describe.js';
 import { Owner } from '../../run/owner.js';
@@ -19,10 +20,11 @@ export interface Channel {
 const COMPLAINT_LINES = 5;
 
 /** A channel through the engine's own client. That has no terminal, so Ctrl-C cannot cut the way for a cancel. */
-export function channelOver(client: string, args: readonly string[]): Channel {
+export function channelOver(client: string, args: readonly string[], env?: StartOptions['env']): Channel {
   const input = new PassThrough().on('error', () => {});
   const owner = new Owner(client, args, {
     input,
+    env,
     maxOutput: '8KiB',
     grace: '200ms',
     // Such as ssh's control master, which is there to outlive its first client.
