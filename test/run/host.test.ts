@@ -7,7 +7,7 @@ import { sh } from '../support/library.js';
 import { fixture, LIBRARY, REPO } from '../support/paths.js';
 import { descriptorCount, pidsMentioning, uniqueSeconds } from '../support/processes.js';
 import { until } from '../support/until.js';
-import { writableCgroup } from '../support/users.js';
+import { IS_ROOT, publicCopy, writableCgroup } from '../support/users.js';
 
 const node = (...args: string[]) => launch(process.execPath, args, { cwd: REPO }).done;
 const inWorker = (code: string) =>
@@ -89,4 +89,10 @@ test('a worker that is terminated or throws mid-run ends its tree, and leaves th
   }
   assert.equal((await sh('true')).outcome, 'succeeded');
   await until('the descriptors to be closed', () => descriptorCount() <= before);
+});
+
+test('a host that gives up root after a run still exits', { skip: !IS_ROOT && 'needs root' }, async () => {
+  const script = `require(process.argv[1]).run('true').then(() => process.setuid(65534))`;
+  const { code, stderr } = await node('-e', script, publicCopy().library);
+  assert.deepEqual([code, stderr], [0, '']);
 });

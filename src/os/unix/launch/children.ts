@@ -1,6 +1,7 @@
 // The children that this thread has started, and the orphans that it adopts. Each is collected exactly once.
 import { once } from '../../../base/once.js';
 import type { Termination } from '../../../lifecycle/outcome.js';
+import { unless } from '../../system-error.js';
 import type { ExitStatus } from '../../types.js';
 import { collect, newStopSignal, peekExited, type WaitTarget } from './wait.js';
 
@@ -62,12 +63,15 @@ export abstract class OwnChild {
     return status;
   }
 
-  /** Kills and collects a helper that holds nothing of value. */
-  terminate(): void {
-    if (this.collected) return;
+  /**
+   * Kills and collects a helper that holds nothing of value. A host that has given up root since the launch may not
+   * kill it, so `letGo` must make it exit by itself.
+   */
+  terminate(letGo?: () => void): void {
     // If other code in the host has collected it, its pid may be a stranger's already.
-    if (peekExited(this.#target) === 0) this.kill();
-    this.join();
+    if (!this.collected && peekExited(this.#target) === 0) unless(['EPERM'], () => this.kill());
+    letGo?.();
+    if (!this.collected) this.join();
   }
 }
 

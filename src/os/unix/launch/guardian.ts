@@ -38,8 +38,11 @@ function start(spawner: Spawner, reaper: readonly string[], ledgerFd: number, on
   const closers: (() => void)[] = [];
   const end = (): void => {
     isEnded = true;
-    child?.terminate();
-    for (const closer of closers) closer();
+    const letGo = (): void => {
+      for (const closer of closers) closer();
+    };
+    if (child) child.terminate(letGo);
+    else letGo();
   };
   try {
     const { read, write } = openPipe();
