@@ -6,8 +6,11 @@ import { type RunHandle, startWithHandle } from './start.js';
 
 export type { TemplateValue };
 
-/** A command that `$` has started. Awaiting it gives its report. */
-export interface TemplateRun extends RunHandle, Pick<Promise<RunReport>, 'then' | 'catch' | 'finally'> {
+/** A command that `$` has started. Awaiting it gives its report, and looping over it its lines. */
+export interface TemplateRun
+  extends RunHandle,
+    AsyncIterable<string>,
+    Pick<Promise<RunReport>, 'then' | 'catch' | 'finally'> {
   /** Its stdout, without the last newline. */
   text(): Promise<string>;
   /** Its stdout, parsed. */
@@ -58,7 +61,7 @@ function startTemplate(strings: TemplateStringsArray, values: readonly unknown[]
 
   // biome-ignore lint/suspicious/noThenProperty: it is meant to be awaited
   const promise = { then: done.then.bind(done), catch: done.catch.bind(done), finally: done.finally.bind(done) };
-  return Object.assign(handle, promise, { text, json });
+  return Object.assign(handle, promise, { text, json, [Symbol.asyncIterator]: () => handle.lines() });
 }
 
 function templateWith(options: RunOptions): Template {

@@ -40,6 +40,6 @@ export function describeFailure({ commands, env, cwd, problem, complaints }: Fai
   // Scrubbed again once it is clean, since colours or a redrawn line can hide a secret from the first pass.
   const clean = secrets.scrub(cleanText(secrets.scrub(complaints.text.slice(-SCRUBBED_BYTES))));
   const last = clean.trimEnd().slice(-LONGEST_PART).split('\n').slice(-LAST_LINES);
-  if (last.join('') !== '') lines.push(...last.map((text) => `  ${text}`));
+  if (last.join('') !== '') lines.push(...last.map((text) => `  ${text}`.trimEnd()));
   return harmless(lines.join('\n'));
 }

@@ -1,3 +1,4 @@
+import { nextTurn } from '../base/clock.js';
 import { RunholdError } from '../base/errors.js';
 import type { CancelAnswer, Phase } from '../lifecycle/phases.js';
 import type { Argument, FromProgram, RunOptions, StartOptions } from '../options/command.js';
@@ -130,10 +131,15 @@ export function startHosted(
   const owner = new Owner(file, words, settings, hosting);
   const call = { ...callOf(file, words, settings), streamed };
   const refusal = hosting?.refusal;
-  const judge = (report: RunReport): Promise<RunReport> => (refusal ? Promise.reject(refusal) : checked(call, report));
+  async function judge(report: RunReport): Promise<RunReport> {
+    if (refusal) throw refusal;
+    // A stream hands over its last chunks in ticks of its own, and a listener must have them before the report.
+    if (streamed?.size) await nextTurn();
+    return await checked(call, report);
+  }
   const handle: BareHandle = {
     id: owner.id,
-    done: settings.check === true || refusal ? owner.done.then(judge) : owner.done,
+    done: owner.done.then(judge),
     get phase() {
       return owner.phase;
     },

@@ -37,6 +37,14 @@ test('a stream of text splits no character, and one of bytes loses none', async 
   assert.ok(input.equals(await buffer(start('cat', { input }).stdout)));
 });
 
+test('a listener has had all the data by the time of the report', async () => {
+  const job = start(String.raw`printf 'a\342'`);
+  const chunks = [];
+  job.stdout.on('data', (chunk) => chunks.push(chunk));
+  await job.done;
+  assert.deepEqual([...Buffer.concat(chunks)], [0x61, 0xe2]);
+});
+
 test('a binary message that ends like the start of a character is still delivered', async () => {
   const job = start('cat', { stdin: 'open' });
   await job.send(Uint8Array.of(0xc3));

@@ -73,7 +73,8 @@ test('it has json, lines and the rest of a handle', async () => {
   await assert.rejects($({ maxOutput: 4 })`seq 10`.text(), /more than maxOutput/);
   const lines = [];
   for await (const line of $`seq 2`.lines()) lines.push(line);
-  assert.deepEqual(lines, ['1', '2']);
+  for await (const line of $`echo 3`) lines.push(line);
+  assert.deepEqual(lines, ['1', '2', '3']);
   const sleeper = $`sleep 50`;
   sleeper.cancel();
   assert.equal(await sleeper.catch(({ report }) => report.outcome), 'cancelled');
