@@ -46,7 +46,15 @@ function standingIn(inputs, part, partOf) {
 
 const FIRST_OPENS = `'use strict'; const __tables = {};
 function __table(part) {
-  if (!__tables[part]) require('./' + part + '.js')(require, __table, __tables);
+  if (__tables[part]) return __tables[part];
+  let open;
+  try {
+    open = require('./' + part + '.js');
+  } catch (error) {
+    if (error.code === 'MODULE_NOT_FOUND') error.message = 'runhold cannot find its own files: if it was removed or moved, restart this program; if it is bundled or compiled in, mark "runhold" as external and install it beside the program';
+    throw error;
+  }
+  open(require, __table, __tables);
   return __tables[part];
 }`;
 const OTHER_OPENS = "module.exports = function (require, __table, __tables) { 'use strict';";

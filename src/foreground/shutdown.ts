@@ -5,6 +5,7 @@ import type { Cause } from '../lifecycle/stop-reason.js';
 import { isUnderNohup } from '../os/host/own-start.js';
 import { hostSignals } from '../os/host/signals.js';
 import { platform } from '../os/platform.js';
+import { restoreDefaultAction } from '../os/runtime/default-action.js';
 import { signalNumber } from '../os/signals.js';
 import type { HostTerminal } from '../os/types.js';
 
@@ -104,7 +105,7 @@ export class Shutdown {
     // This listener runs after the others, which collect runhold's own child processes.
     process.on('exit', () => {
       if (signal !== undefined) {
-        process.removeAllListeners(signal);
+        restoreDefaultAction(signal);
         process.kill(process.pid, signal);
       }
       if (abruptly) platform.exitNow(exitCode);

@@ -9,8 +9,8 @@ export const runtimeOf = (versions: Versions): RuntimeName => (versions.bun ? 'b
 
 export const RUNTIME: RuntimeName = runtimeOf(process.versions);
 
-/** An older Bun or Deno lacks native functions that runhold calls, and such a call ends the whole process. */
-const OLDEST: Record<RuntimeName, string> = { node: '20.0', bun: '1.4', deno: '2.9' };
+/** The oldest that were tried and work. Bun 1.4 cuts a long write to a pipe short, and leaks descriptors to children. */
+const OLDEST: Record<RuntimeName, string> = { node: '20.0', bun: '1.5', deno: '2.9' };
 const TITLES: Record<RuntimeName, string> = { node: 'Node', bun: 'Bun', deno: 'Deno' };
 
 function rank(version: string): number {

@@ -89,6 +89,13 @@ test('a compiled Bun program is its own runtime, and is not started again', asyn
   await assertWorks([join(PROJECT, 'compiled')], { PATH: pathWith() });
 });
 
+test('a compiled Bun program that has swallowed the library is told the remedy', async () => {
+  const source = "import { run } from 'runhold'; console.log(JSON.stringify(await run('true')));";
+  writeFileSync(join(PROJECT, 'whole.mjs'), source);
+  build('bun', 'build', '--compile', 'whole.mjs', '--outfile', 'whole');
+  assert.match((await open([join(PROJECT, 'whole')], {}).done).stdout, /as external and install it/);
+});
+
 test('a host that says it is an Electron application is not taken for a runtime', async () => {
   const preload = join(PROJECT, 'electron.cjs');
   writeFileSync(preload, "process.versions.electron = '40.0.0'; process.type = 'browser';");
