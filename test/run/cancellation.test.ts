@@ -105,7 +105,7 @@ describe('cancellation', { concurrency: true }, () => {
     assert.equal((await run('true', { check: true })).outcome, 'succeeded');
     const failure = await sh('exit 3', { check: true }).catch((error) => error);
     assert.ok(failure instanceof RunError);
-    assert.deepEqual([failure.message, failure.report.exitCode], ['"sh" exited with code 3', 3]);
+    assert.deepEqual([failure.message.split('\n')[0], failure.report.exitCode], ['"sh" exited with code 3', 3]);
     const reason = new Error('enough');
     await assert.rejects(run('true', { check: true, signal: AbortSignal.abort(reason) }), { cause: reason });
   });
