@@ -1,4 +1,5 @@
 // Bundles each file of src/entry/ into dist/. With --types, also writes the declarations.
+import { createHash } from 'node:crypto';
 import { chmodSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { createRequire } from 'node:module';
 import { basename, relative } from 'node:path';
@@ -90,6 +91,10 @@ const results = await Promise.all([
   }),
 ]);
 chmodSync('dist/cli.js', 0o755);
+// A host on which runhold runs remote work keeps each build under this name.
+const scripts = readdirSync('dist', { recursive: true }).filter((name) => name.endsWith('.js'));
+const hash = scripts.sort().reduce((sum, name) => sum.update(readFileSync(`dist/${name}`)), createHash('sha256'));
+writeFileSync('dist/build-id', hash.digest('hex').slice(0, 16));
 writeFileSync('dist/THIRD-PARTY-NOTICES.txt', noticesFor(results.flat(), manifest.dependencies));
 
 // `import` and `require` share one copy of the library, and so one guardian.

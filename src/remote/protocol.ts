@@ -4,7 +4,7 @@ import type { ErrorCode } from '../base/errors.js';
 import type { BackgroundOptions, RecordOptions } from '../options/recording.js';
 import type { StreamName } from '../os/types.js';
 import type { Position } from '../output/log/format.js';
-import type { InputMessage } from '../recorded/supervisor/input.js';
+import type { InputAnswer, InputMessage } from '../recorded/supervisor/input.js';
 import type { Receipt } from '../store/run/manifest.js';
 import type { RunStatus } from '../store/run/status.js';
 
@@ -72,8 +72,8 @@ export interface Calls {
   /** Answers when there is something new. A run that the host has not got can never start there afterwards. */
   read: Call<{ id: string; from: Position; isLaunched: boolean }, RunNews>;
   cancel: Call<{ id: string }>;
-  input: Call<{ id: string; message: InputMessage }>;
-  /** The regular files at or below these paths, and the paths that name none. */
+  input: Call<{ id: string; message: InputMessage }, InputAnswer>;
+  /** The regular files at or below these paths, but for those still as they were sent, and the paths that name none. */
   list: Call<Source & { paths: readonly string[] }, { files: [path: string, mode: number][]; missing: string[] }>;
   /** The body is up to `PIECE_BYTES` of the file. */
   get: Call<Source & { path: string; offset: number }>;

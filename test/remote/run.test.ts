@@ -62,7 +62,7 @@ test('a host that cannot be used is an ENV_ERROR that says why', async () => {
   const foreign = rig.onHost('foreign.js');
   writeFileSync(foreign, "Object.defineProperty(process, 'arch', { value: 'loong64' })");
   writeFileSync(rig.onHost('variables'), `NODE_OPTIONS=--require=${foreign}`);
-  assert.match(await failure(), /npm install --force --no-save --omit=dev @koromix\/koffi-\w+-loong64@\d/);
+  assert.match(await failure(), /npm install --force --prefix .* @koromix\/koffi-\w+-loong64@\d/);
 });
 
 test('bad addresses and stray options are refused before anything is contacted', async () => {

@@ -1,11 +1,13 @@
 // How runhold gets onto a host: a few lines of Node find its files there, or ask for them, and then run the agent.
-import { createHash } from 'node:crypto';
-import { readdirSync, readFileSync } from 'node:fs';
+import { existsSync, readdirSync, readFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { Refusal } from '../../base/errors.js';
 import { once } from '../../base/once.js';
 import { VERSION } from '../../base/version.js';
+import { shellLine } from '../../base/wording.js';
 import { entryScript } from '../../os/host/installation.js';
+import { koffi } from '../../os/libc.js';
+import { platform as own } from '../../os/platform.js';
 import { GREETING_MARK } from '../protocol.js';
 
 const PROGRAMS = ['agent', 'supervisor', 'reaper', 'exec-helper'];
@@ -54,7 +56,6 @@ function filesIn(folder: string, under: string): Files {
   });
 }
 
-/** They are read once, since a supervisor may outlive the installed package. */
 const ownFiles = once((): Files => {
   const dist = dirname(entryScript('agent'));
   const scripts = PROGRAMS.flatMap((name) => [`${name}.js`, `${name}.bundle.js`]);
@@ -66,11 +67,10 @@ const ownFiles = once((): Files => {
   ];
 });
 
-const buildName = once((): string => {
-  const hash = createHash('sha1');
-  for (const [, content] of ownFiles()) hash.update(content);
-  return `${VERSION}-${hash.digest('hex').slice(0, 16)}`;
-});
+/** The build writes a hash of the programs, since taking one here would delay every channel. */
+const buildName = once(
+  (): string => `${VERSION}-${readFileSync(join(dirname(entryScript('agent')), 'build-id'), 'latin1')}`,
+);
 
 /** The program for a channel. With no token, the agent makes a new one. */
 export const loaderWords = (token = ''): string[] => ['sh', '-c', FIND_NODE, NO_NODE, LOADER, buildName(), token];
@@ -80,13 +80,16 @@ function nativeModule(platform: string): Files {
     throw new Refusal(`it is ${platform}, and a host must be Linux, macOS or FreeBSD`, 'unavailable');
   }
   const name = `@koromix/koffi-${platform}`;
+  const { version } = koffi();
+  // Within runhold's own folder npm would skip it, as an optional dependency for another platform.
+  const extras = join(own.files.dataDirectory(), 'runhold', `koffi-${version}`);
+  const extra = join(extras, 'node_modules', name);
   try {
-    return filesIn(dirname(require.resolve(name)), `node_modules/${name}`);
+    return filesIn(existsSync(extra) ? extra : dirname(require.resolve(name)), `node_modules/${name}`);
   } catch {
-    const version = require(`@koromix/koffi-${process.platform}-${process.arch}`).version;
-    const where = dirname(dirname(entryScript('agent')));
+    const install = shellLine(['npm', 'install', '--force', '--prefix', extras, `${name}@${version}`]);
     throw new Refusal(
-      `it is ${platform}, and runhold's native module for that is not installed here: run "npm install --force --no-save --omit=dev ${name}@${version}" in ${where}`,
+      `it is ${platform}, and runhold's native module for that is not here: run "${install}"`,
       'unavailable',
     );
   }

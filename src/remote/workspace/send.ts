@@ -1,10 +1,11 @@
-import { createHash } from 'node:crypto';
+import type { Hash } from 'node:crypto';
 import { closeSync, openSync, readlinkSync, readSync } from 'node:fs';
 import { hostname } from 'node:os';
 import { join } from 'node:path';
 import { nextTurn } from '../../base/clock.js';
 import { toPath } from '../../os/host/raw-bytes.js';
 import { ifPresent } from '../../os/system-error.js';
+import { hashOf } from '../../store/root/ids.js';
 import type { Connection } from '../channel/connection.js';
 import { type ArgsOf, PIECE_BYTES, type SentFile } from '../protocol.js';
 import type { Workspace } from './listing.js';
@@ -35,11 +36,15 @@ function* piecesOf(folder: string, file: SentFile, buffer: Buffer): Generator<[b
   }
 }
 
-const hasherFor = ({ isLink }: SentFile) => createHash('sha256').update(isLink ? 'link' : 'file');
+function hasherFor({ isLink }: SentFile): Hash {
+  // A run with no changed file does not pay for loading it.
+  const crypto: typeof import('node:crypto') = require('node:crypto');
+  return crypto.createHash('sha256').update(isLink ? 'link' : 'file');
+}
 
 /** Makes the host's workspace the same as this one. Only a file whose content the host lacks travels. */
 export async function sendWorkspace(connection: Connection, { folder, files }: Workspace): Promise<void> {
-  const key = createHash('sha256').update(`${hostname()} ${folder}`).digest('hex').slice(0, 32);
+  const key = hashOf(`${hostname()} ${folder}`).toString(16);
   const { answer } = await connection.call('offer', { key, files: files.map(({ path, stamp }) => [path, stamp]) });
   if (answer.length === 0) return;
   const wanted = new Map(answer);
@@ -58,7 +63,7 @@ export async function sendWorkspace(connection: Connection, { folder, files }: W
     }
   }
 
-  async function hashOf(file: SentFile): Promise<string> {
+  async function digestOf(file: SentFile): Promise<string> {
     const hasher = hasherFor(file);
     for (const [bytes, isLast] of piecesOf(folder, file, buffer)) {
       hasher.update(bytes);
@@ -70,7 +75,7 @@ export async function sendWorkspace(connection: Connection, { folder, files }: W
   for (const file of files) {
     const theirs = wanted.get(file.path);
     if (theirs === undefined) continue;
-    if (theirs !== null && theirs === (await hashOf(file))) {
+    if (theirs !== null && theirs === (await digestOf(file))) {
       await put({ file, hash: theirs });
       continue;
     }
