@@ -22,5 +22,5 @@ export function stateOfOwner(owner: Subject, started?: LookupOptions): TreeState
     .map((stream) => stream?.bytes.subarray(-PROMPT_BYTES).toString() ?? '')
     .map((text) => cleanText(secrets?.scrub(text) ?? text))
     .find((text) => /[^\n]$/.test(text));
-  return stateOfTree(owner.members(), process.pid, unfinished);
+  return stateOfTree(owner.members(), process.pid, unfinished, stdout?.bytes.subarray(-PROMPT_BYTES).toString());
 }

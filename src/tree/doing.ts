@@ -24,11 +24,16 @@ export interface TreeState {
 /** A look at a tree blocks its host. The youngest members are the ones that do the work. */
 const MOST_LOOKED_INTO = 200;
 const PROMPT_CHARACTERS = 200;
+const [HIDE_CURSOR, SHOW_CURSOR] = ['\x1b[?25l', '\x1b[?25h'];
 /** The end of a question. With no space after it, a bracket is as likely the end of a progress bar. */
 const ASKS = /(?:[:?>›] ?|[\])$#%] )$/;
 
-interface Evidence {
+interface Shown {
   readonly prompt: string;
+  readonly hidesCursor: boolean;
+}
+
+interface Evidence extends Shown {
   readonly isSleeping: boolean;
   /** It has no child, socket or watch on files. */
   readonly isAlone: boolean;
@@ -42,18 +47,20 @@ interface Evidence {
  * spinners also listen for keys, in an event loop or a spare thread, just as a line editor does. There it takes a
  * question at the end of the output, or a program that takes single keys and has nothing else to wait for.
  */
-function isWaiting({ isBlocked, isMainThread, hasTimeout, takesKeys }: InputWait, evidence: Evidence): boolean {
+function isWaiting({ isBlocked, isMainThread, timeout, takesKeys }: InputWait, evidence: Evidence): boolean {
   const { prompt, isSleeping, isAlone } = evidence;
   if (isBlocked && isMainThread) return prompt !== '' || !evidence.treeListens();
   if (!isSleeping) return false;
   if (ASKS.test(prompt)) return isBlocked || !evidence.listens();
-  return takesKeys && isAlone && hasTimeout === false;
+  // An idle Node has a timer of its own, of 8 to 30 s, so a long one is no sign of work if a menu is on the screen.
+  const showsMenu = prompt !== '' || evidence.hidesCursor;
+  return takesKeys && isAlone && (timeout === 'none' || (timeout === 'long' && showsMenu));
 }
 
 function lookAtEach(
   members: readonly ProcessRecord[],
   hostPid: number,
-  prompt: string,
+  shown: Shown,
 ): Map<number, LiveProcess['doing']> {
   const inputs = inputsOf(hostPid);
   const parents = new Set(members.map(({ parentPid }) => parentPid));
@@ -66,7 +73,7 @@ function lookAtEach(
       const hasChild = parents.has(member.pid);
       const { state, waits = [], hasOtherSources } = threadStates(member.pid, hasChild, inputs) ?? {};
       const evidence = {
-        prompt,
+        ...shown,
         isSleeping: state === 'sleeping',
         isAlone: !hasChild && !hasOtherSources,
         treeListens,
@@ -77,14 +84,20 @@ function lookAtEach(
   );
 }
 
-/** `hostPid` owns the tree. `output` is the end of what it has printed, cleaned and scrubbed. */
-export function stateOfTree(members: readonly ProcessRecord[], hostPid: number | undefined, output = ''): TreeState {
+/** `hostPid` owns the tree. `output` is the end of what it has printed, cleaned and scrubbed, and `raw` is that as it came. */
+export function stateOfTree(
+  members: readonly ProcessRecord[],
+  hostPid: number | undefined,
+  output = '',
+  raw = '',
+): TreeState {
   const line = output.slice(output.lastIndexOf('\n') + 1);
   // All that a full-screen program has drawn reads as one long line.
   const prompt = line.length <= PROMPT_CHARACTERS || ASKS.test(line) ? line.slice(-PROMPT_CHARACTERS) : '';
+  const shown = { prompt, hidesCursor: raw.lastIndexOf(HIDE_CURSOR) > raw.lastIndexOf(SHOW_CURSOR) };
   let doings: Map<number, LiveProcess['doing']> | undefined;
   try {
-    if (process.platform === 'linux' && hostPid && members.length > 0) doings = lookAtEach(members, hostPid, prompt);
+    if (process.platform === 'linux' && hostPid && members.length > 0) doings = lookAtEach(members, hostPid, shown);
   } catch {
     // This only explains. A host with no descriptor left, or in a sandbox, must still stop its tree and report.
   }

@@ -38,6 +38,7 @@ for (const shell of ['bash', 'sh']) {
     assert.equal(second.output, `${here}/a b\n${here}/bin|a\n=b|unset||g\n`);
     assert.doesNotMatch(second.text, /session/i);
     assert.equal((await run('pwd; echo $GONE', { session: 'other' })).output, `${here}\nx\n`);
+    assert.match((await run("printf '%s\\n' 'é\\c\\n'\nmissing")).output, /^é\\c\\n\n.* 2: .*missing/);
     assert.equal((await run('echo $EDITOR', { pty: true })).output, 'vi\n');
   });
 }

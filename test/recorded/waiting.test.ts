@@ -29,7 +29,12 @@ const PROMPTS: [string, string, object, string][] = [
   ['a password prompt on /dev/tty', 'exec </dev/null; read -sp Password: x </dev/tty; :', { pty: true }, 'Password:'],
   ["readline's select", 'read -ep "(db) " x', { pty: true }, '(db) '],
   ['a question in an event loop', node(QUESTION), { stdin: 'open' }, 'Name? '],
-  ['a menu that takes keys', node(`${KEYS}; console.log('> one')`), { pty: true }, ''],
+  [
+    'a menu that takes keys',
+    node(`${KEYS}; setTimeout(() => {}, 4e4); console.log('\\x1b[?25l> one')`),
+    { pty: true },
+    '',
+  ],
 ];
 for (const [what, text, options, prompt] of PROMPTS) {
   test(`status sees ${what}`, LINUX_ONLY, async (t) => {

@@ -9,6 +9,7 @@ import { stateOfTree, type TreeState } from '../../tree/doing.js';
 import { membersOfRun } from './members.js';
 
 const PROMPT_BYTES = 2048;
+const [MENU_LINES, MENU_BYTES] = [50, 16 * 1024];
 /** No event tells that a process has begun to read, so this looks, less often as the wait goes on. */
 const PAUSE_MS = { least: 50, most: 1000 };
 const PAUSE_SHARE_OF_WAIT = 0.1;
@@ -18,7 +19,8 @@ const SETTLE_MS = 150;
 /** The prompt comes from the log, which is scrubbed. */
 export function stateOfRun(run: RunRef, members: readonly ProcessRecord[] = membersOfRun(run)): TreeState {
   if (members.length === 0) return { processes: [] };
-  return stateOfTree(members, readLedger(run).head?.supervisor.pid, logTail(run, 1, PROMPT_BYTES));
+  const { bytes } = logReaderOf(run).read({ raw: true, tail: MENU_LINES, maxBytes: MENU_BYTES, ended: false });
+  return stateOfTree(members, readLedger(run).head?.supervisor.pid, logTail(run, 1, PROMPT_BYTES), bytes.toString());
 }
 
 /**

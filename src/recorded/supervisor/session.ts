@@ -22,9 +22,15 @@ const teller = (fifo: string): string =>
 const NOTHING = `$({ set -- "$?"; [ "$BASH_SUBSHELL" = 1 ] && __runhold_tell || :; \\exit "$1"; } 2>/dev/null)`;
 const ALIASES = `alias exec=${quoted(`exec ${NOTHING}`)} exit=${quoted(`exit ${NOTHING}`)}`;
 
-/** The text to run, which tells the state before the command and after it. One line leads up to it, so line numbers hold. */
+/** Gives the text from one line, since a shell counts the lines of an `eval` from the line on which that ends. */
+const fromOneLine = (text: string): string =>
+  `"$(printf %b ${quoted(text.replaceAll('\\', '\\\\').replaceAll('\n', '\\n'))})"`;
+
+/** The text to run, which tells the state before the command and after it. */
 export function textOf({ file, session }: CommandSpec): string {
   if (session?.fifo === undefined) return file;
   const forBash = `if [ "\${BASH_VERSION-}" ]; then shopt -s expand_aliases; ${ALIASES}; fi`;
-  return [teller(quoted(session.fifo)), forBash, TELL, `trap '${TELL}' EXIT`, `eval ${quoted(file)}`, TELL].join('; ');
+  return [teller(quoted(session.fifo)), forBash, TELL, `trap '${TELL}' EXIT`, `eval ${fromOneLine(file)}`, TELL].join(
+    '; ',
+  );
 }

@@ -14,12 +14,13 @@ const NAMES = new Map(
   Object.entries(WAITING_CALLS[process.arch as 'x64'] ?? {}).map(([name, number]) => [String(number), name]),
 );
 const MOST_DESCRIPTORS = 1024;
+const LONG_TIMEOUT_MS = 5000n;
 const [POLLFD_BYTES, POLLIN] = [8, 1];
 
 export interface BlockedCall {
   readonly fds: readonly number[];
-  /** It will return by itself after a while. */
-  readonly hasTimeout: boolean;
+  /** When it will return by itself. One whose length is not among the arguments counts as `short`. */
+  readonly timeout: 'none' | 'long' | 'short';
   /** An event loop's, which is in the same call whatever it waits for. */
   readonly isLoop?: boolean;
 }
@@ -65,20 +66,22 @@ export function blockedCall(pid: number, thread: string): BlockedCall | 'hidden'
   const [number = '', ...words] = text.trim().split(' ');
   const [first = 0n, second = 0n, third = 0n, fourth = 0n, fifth = 0n] = words.map(BigInt);
   const int = (value: bigint): bigint => BigInt.asIntN(32, value);
+  const inMs = (ms: bigint): BlockedCall['timeout'] => (ms < 0n ? 'none' : ms < LONG_TIMEOUT_MS ? 'short' : 'long');
+  const atAddress = (address: bigint): BlockedCall['timeout'] => (address === 0n ? 'none' : 'short');
   switch (NAMES.get(number)) {
     case 'read':
     case 'readv':
-      return { fds: [Number(int(first))], hasTimeout: false };
+      return { fds: [Number(int(first))], timeout: 'none' };
     case 'select':
     case 'pselect6':
-      return { fds: selected(pid, BigInt.asUintN(32, first), second), hasTimeout: fifth !== 0n };
+      return { fds: selected(pid, BigInt.asUintN(32, first), second), timeout: atAddress(fifth) };
     case 'poll':
-      return { fds: polled(pid, BigInt.asUintN(32, second), first), hasTimeout: int(third) >= 0n };
+      return { fds: polled(pid, BigInt.asUintN(32, second), first), timeout: inMs(int(third)) };
     case 'ppoll':
-      return { fds: polled(pid, BigInt.asUintN(32, second), first), hasTimeout: third !== 0n };
+      return { fds: polled(pid, BigInt.asUintN(32, second), first), timeout: atAddress(third) };
     case 'epoll_wait':
     case 'epoll_pwait':
-      return { fds: watchedByEpoll(pid, Number(int(first))), hasTimeout: int(fourth) >= 0n, isLoop: true };
+      return { fds: watchedByEpoll(pid, Number(int(first))), timeout: inMs(int(fourth)), isLoop: true };
     default:
       return undefined;
   }

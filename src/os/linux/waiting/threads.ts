@@ -14,7 +14,7 @@ export interface InputWait {
   readonly isBlocked: boolean;
   readonly isMainThread: boolean;
   /** Undefined where that cannot be seen. */
-  readonly hasTimeout: boolean | undefined;
+  readonly timeout: BlockedCall['timeout'] | undefined;
   /** The input is a terminal that hands over single keys. */
   readonly takesKeys: boolean;
 }
@@ -44,9 +44,9 @@ function inputAmong({ files, inputs, terminal }: Subject, fds: readonly number[]
   return fds.map((fd) => (files.get(fd) === '/dev/tty' ? terminal : files.get(fd))).find((it) => it && inputs.has(it));
 }
 
-function fromCall(subject: Subject, { fds, hasTimeout, isLoop }: BlockedCall): Found | undefined {
+function fromCall(subject: Subject, { fds, timeout, isLoop }: BlockedCall): Found | undefined {
   const input = inputAmong(subject, fds);
-  return input ? { input, hasTimeout, isBlocked: fds.length === 1 && !hasTimeout && !isLoop } : undefined;
+  return input ? { input, timeout, isBlocked: fds.length === 1 && timeout === 'none' && !isLoop } : undefined;
 }
 
 /**
@@ -56,7 +56,7 @@ function fromCall(subject: Subject, { fds, hasTimeout, isLoop }: BlockedCall): F
 function withoutCall(subject: Subject, thread: string): Found | undefined {
   const { pid, files, terminal, hasChild } = subject;
   const found = (input: string | undefined, isBlocked: boolean): Found | undefined =>
-    input ? { input, isBlocked, hasTimeout: isBlocked ? false : undefined } : undefined;
+    input ? { input, isBlocked, timeout: isBlocked ? 'none' : undefined } : undefined;
   const holding = (prefix: string): number[] => [...files].flatMap(([fd, it]) => (it.startsWith(prefix) ? fd : []));
   const place = readProcFile(pid, `task/${thread}/wchan`) ?? '';
   if (/pipe_(?:read|wait)/.test(place)) {
