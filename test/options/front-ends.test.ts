@@ -10,6 +10,7 @@ import * as command from '../../src/options/command.js';
 import * as queries from '../../src/options/queries.js';
 import * as readiness from '../../src/options/readiness.js';
 import * as recording from '../../src/options/recording.js';
+import * as steps from '../../src/options/steps.js';
 import * as suite from '../../src/options/suite.js';
 import { checkOptions, readOptions } from '../../src/options/table.js';
 import { jsonSchema } from '../../src/stack/file/schema.js';
@@ -30,8 +31,18 @@ const OPTIONS: [string, any][] = Object.values(TABLES).flatMap(Object.entries);
 const VERB_TABLES = {
   run: [BACKGROUND, RECORD, ROOT, TABLES.TERMINAL],
   monitor: [BACKGROUND, RECORD, ROOT, MONITOR, WATCH],
-  suite: [suite.SCENARIOS, suite.CONTAINERS, suite.LIFETIME, suite.REPORTS, suite.GATES, RECORD, ROOT],
-  with: [suite.LIFETIME, suite.REPORTS, RECORD, ROOT],
+  suite: [
+    steps.STEPS,
+    steps.CONSOLE,
+    suite.SCENARIOS,
+    suite.CONTAINERS,
+    suite.LIFETIME,
+    suite.REPORTS,
+    suite.GATES,
+    RECORD,
+    ROOT,
+  ],
+  with: [steps.STEPS, suite.LIFETIME, suite.REPORTS, RECORD, ROOT],
   list: [queries.LIST],
   wait: [queries.WAIT, CONDITIONS],
   logs: [queries.LOGS, queries.GREP, queries.LOG_CHOICE, queries.FOLLOW, queries.MERGED_LOGS],
