@@ -29,7 +29,7 @@ test('which states are terminal, settled and live', () => {
   const where = (holds) => RUN_STATES.filter((state) => holds({ state, teardown: 'confirmed' }));
   assert.deepEqual(where(isTerminal), ['completed', 'abandoned']);
   assert.deepEqual(where(isSettled), ['completed', 'abandoned']);
-  assert.deepEqual(where(isLive), ['running', 'kept', 'draining']);
+  assert.deepEqual(where(isLive), ['running', 'kept', 'draining', 'unreachable']);
   assert.equal(isSettled({ state: 'completed', teardown: 'pending' }), false);
 });
 
