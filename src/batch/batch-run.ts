@@ -4,11 +4,12 @@ import { keepHeapSmall } from '../os/host/heap.js';
 import type { Ending } from '../recorded/supervisor/ending.js';
 import type { Recording } from '../recorded/supervisor/recording.js';
 import { describeProcesses } from '../run/describe.js';
-import { StackContext } from '../stack/context.js';
+import type { StackContext } from '../stack/context.js';
 import { RUN_FILES, runFile } from '../store/root/layout.js';
 import { flushListed } from '../store/run/flush.js';
 import { Scheduler } from '../suite/scenarios/scheduler.js';
 import { commandTemplate } from './command.js';
+import { batchContext } from './context.js';
 import { conclude } from './ending.js';
 import { inputOf } from './input.js';
 import type { ItemGroups } from './items.js';
@@ -49,8 +50,8 @@ export class BatchRun {
   readonly #scheduler: Scheduler;
   readonly #queue: ItemQueue;
   readonly #turns: Turns;
-  readonly #runners: readonly JobRunner[];
-  /** Each runner, once for each job that it takes at a time. */
+  readonly #runner: JobRunner;
+  /** The runner, once for each job that it takes at a time. */
   readonly #slots: readonly JobRunner[];
   readonly #file: JobFile;
   #shared: JobContext;
@@ -60,22 +61,19 @@ export class BatchRun {
     this.#recording = recording;
     this.#spec = spec;
     this.#caller = caller;
-    const { run, secrets, events } = recording;
+    const { run } = recording;
     const { file, args, options } = spec.command;
     const { isDedicated, onJob } = caller;
-    const printer = { print: (text: string) => this.#say(text) };
-    const context = new StackContext(
-      { cwd: '.', secretVariables: [], notSecret: [], keepsLogs: false },
-      { id: run.id, secrets, printer, isDedicated, recording, emit: (type, fields) => events.emit(type, fields) },
-      this.#halt.signal,
-      () => {},
-    );
+    const context = batchContext(recording, isDedicated, this.#halt.signal, (text) => this.#say(text));
     this.#context = context;
     this.#scheduler = new Scheduler(this.#halt.signal, spec.bail);
     this.#queue = new ItemQueue(this.#scheduler.closed);
     this.#turns = new Turns(spec.keepOrder, (error) => this.#breakOff(messageOf(error)));
-    this.#runners = [localRunner(context, spec)];
-    this.#slots = this.#runners.flatMap((runner) => Array<JobRunner>(runner.slots).fill(runner));
+    const pool = (): typeof import('./spread/pool.js') => require('./spread/pool.js');
+    this.#runner = spec.hosts
+      ? new (pool().HostPool)(recording, context, spec, (message) => this.#breakOff(message))
+      : localRunner(context, spec);
+    this.#slots = Array<JobRunner>(this.#runner.slots).fill(this.#runner);
     this.#file = new JobFile(run, this.#slots.length);
     this.#shared = {
       ...{ context, retries: spec.retries, write: this.#write, junit: undefined, onJob },
@@ -153,11 +151,22 @@ export class BatchRun {
     }
   }
 
+  #putBack({ number }: Item, place: number): Promise<void> | undefined {
+    this.#tally.running--;
+    try {
+      this.#file.append([{ unstarted: number }]);
+    } catch {
+      // It then reads as a job that may have run, which is safe.
+    }
+    return this.#turns.take(place, undefined);
+  }
+
   async #runItem(item: Item, runner: JobRunner): Promise<void> {
     const [tally, context, place] = [this.#tally, this.#context, this.#turns.nextPlace()];
     if (!(await this.#recordStart(item))) return this.#turns.take(place, undefined);
     tally.running++;
     const { last, attempts, durationMs, turn } = await runJob(this.#shared, item, runner);
+    if (last.isUnstarted) return this.#putBack(item, place);
     const { verdict, isUnknown } = last;
     const { number } = item;
     const message = last.message && context.safe(last.message);
@@ -183,6 +192,7 @@ export class BatchRun {
     try {
       void this.#recording.launched();
       const reading = this.#read(input);
+      await this.#runner.open?.();
       await this.#scheduler.run(this.#queue, this.#slots, (item, runner) => this.#runItem(item, runner));
       if (this.#tally.isReading && !this.#halt.signal.aborted) await settlesBy(now() + LAST_INPUT_MS, reading);
       if (!this.#tally.isReading) return;
@@ -197,7 +207,7 @@ export class BatchRun {
   async #finish(): Promise<Ending<'batch'>> {
     const context = this.#context;
     this.#recording.enter('finalizing');
-    await Promise.all(this.#runners.map((runner) => runner.close()));
+    await this.#runner.close();
     const spared = await context.spared.remaining();
     if (spared.length > 0) this.#say(context.safe(`left ${describeProcesses(spared, 'spared')}`));
     // The writing of a result has no limit.

@@ -8,14 +8,23 @@ import type { Input, Item, JobFile } from './job-file.js';
 import type { BatchSpec } from './plan.js';
 
 /** local/batch.json: how to resume it. */
-export interface StoredBatch extends StoredStart, Pick<BatchSpec, 'jobs' | 'retries' | 'keepOrder' | 'bail'> {
+export interface StoredBatch
+  extends StoredStart,
+    Pick<BatchSpec, 'jobs' | 'retries' | 'keepOrder' | 'bail' | 'hostOptions'> {
+  /** The setup held a secret, and is left out of `hostOptions`. */
+  readonly lacksSetup?: boolean;
   /** Scrubbed. It is for a batch whose command could not be stored. */
   readonly cwd?: string;
 }
 
-function storeStart(recording: Recording, { command, jobs, retries, keepOrder, bail }: BatchSpec): Promise<void> {
+function storeStart(
+  recording: Recording,
+  { command, jobs, retries, keepOrder, bail, hostOptions }: BatchSpec,
+): Promise<void> {
   const { secretEnv, notSecret } = recording.request;
   const start = storable(recording, { spec: command, secretEnv, notSecret, owner: null });
+  const setup = hostOptions?.setup;
+  const lacksSetup = setup !== undefined && recording.secrets.scrub(setup) !== setup;
   const stored: StoredBatch = {
     ...start,
     cwd: command.options.cwd && recording.secrets.scrub(command.options.cwd),
@@ -23,6 +32,8 @@ function storeStart(recording: Recording, { command, jobs, retries, keepOrder, b
     retries,
     keepOrder,
     bail,
+    hostOptions,
+    ...(lacksSetup && { lacksSetup, hostOptions: { ...hostOptions, setup: undefined } }),
   };
   return writeDurably(runFile(recording.run, 'batch'), `${JSON.stringify(stored)}\n`, 'ahead');
 }

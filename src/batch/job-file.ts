@@ -38,6 +38,8 @@ export type JobLine =
   /** The first this many items that can be run may be started. */
   | { readonly mayStart: number }
   | { readonly start: number }
+  /** It is proven that no host started it after all. */
+  | { readonly unstarted: number }
   | { readonly end: number; readonly verdict: Verdict; readonly attempts: number; readonly message?: string };
 
 export const canRun = ({ withheld, unknown }: Item): boolean => !withheld && !unknown;

@@ -43,7 +43,7 @@ async function attemptOnce(shared: JobContext, item: Item, runner: JobRunner): P
     printed.push({ stream, piece: spool.put(chunk) });
   };
   const startMs = context.elapsedMs();
-  const attempt = await runner.run(shared.commandOf(item.item), sink, context.halt);
+  const attempt = await runner.run(shared.commandOf(item.item), sink, context.halt, item.number);
   if (forReport) junit?.noteAttempt(item, attempt, startMs, forReport);
   return [attempt, printed];
 }
@@ -75,14 +75,15 @@ export async function runJob(shared: JobContext, item: Item, runner: JobRunner):
   const { context, spool, write } = shared;
   const began = context.elapsedMs();
   const retried: [JobAttempt, Printed][] = [];
-  const wantsRetry = ({ verdict, isUnknown }: JobAttempt): boolean =>
+  const wantsRetry = ({ verdict, isUnknown, isUnstarted }: JobAttempt): boolean =>
     // After ENV_ERROR, the earlier tree may still be at work.
-    verdict !== 'PASS' && verdict !== 'ENV_ERROR' && !isUnknown && retried.length < shared.retries;
+    verdict !== 'PASS' && verdict !== 'ENV_ERROR' && !isUnknown && !isUnstarted && retried.length < shared.retries;
   let [last, printed] = await attemptOnce(shared, item, runner);
   while (wantsRetry(last) && !context.halt.aborted) {
     retried.push([last, printed]);
     [last, printed] = await attemptOnce(shared, item, runner);
   }
+  if (last.isUnstarted) [last, printed] = retried.pop() ?? [last, printed];
   const [attempts, durationMs] = [retried.length + 1, context.elapsedMs() - began];
   const turn: Turn = async () => {
     for (const [attempt, output] of retried) {

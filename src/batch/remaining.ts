@@ -44,6 +44,7 @@ async function readFates(run: RunRef): Promise<Fates> {
       else if ('items' in line) isInputWhole = line.whole && line.items === items;
       else if ('mayStart' in line) mayStart = line.mayStart;
       else if ('start' in line) fates.set(line.start, 'started');
+      else if ('unstarted' in line) fates.delete(line.unstarted);
       else fates.set(line.end, line.verdict === 'PASS' ? 'passed' : 'failed');
     }
   }

@@ -32,6 +32,9 @@ function latestOf(named: RunRef): RunRef {
 
 /** A job that has outlived its supervisor must be gone before it can be run again. */
 async function mustBeOver(run: RunRef): Promise<void> {
+  const { remote, supervisor } = mustObserve(run);
+  // The hosts have the results of the jobs that were under way when its supervisor died.
+  if (remote && supervisor === null) await (await import('./spread/reattach.js')).awaitRecovery(run);
   if (isLive(mustObserve(run))) throw cannot(run, 'it is still running');
   if (!isSettled(mustObserve(run))) await (await import('../recorded/reaper/force.js')).reapOnceFree(run);
   if (!isSettled(mustObserve(run))) throw cannot(run, 'some of its jobs may still be running: see "runhold reap"');
@@ -56,7 +59,9 @@ export async function planResumed(
   if (lacking.length > 0) {
     throw cannot(run, `values that may be secrets are never stored: give ${lacking.map(quote).join(', ')} again`);
   }
-  const first = { cwd: stored.cwd, ...spec?.options, jobs, retries, keepOrder, bail };
+  if (stored.lacksSetup && given.setup === undefined)
+    throw cannot(run, 'its setup held a secret and was not stored: give it again');
+  const first = { cwd: stored.cwd, ...spec?.options, ...stored.hostOptions, jobs, retries, keepOrder, bail };
   // Whether it is shell text goes with the command.
   const shell = command.length > 0 ? given.shell : (given.shell ?? spec?.options.shell);
   const env = { ...spec?.options.env, ...given.env };

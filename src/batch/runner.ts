@@ -22,6 +22,8 @@ export interface JobAttempt {
   readonly peakMemoryBytes: number | null;
   /** It may have run, and there is no result. It is never retried unasked. */
   readonly isUnknown?: boolean;
+  /** No host was left to start it. */
+  readonly isUnstarted?: boolean;
   /** For the user to hear whatever the verdict, such as what it left behind. */
   readonly remarks?: readonly string[];
 }
@@ -32,8 +34,10 @@ export type OutputSink = (chunk: Buffer, stream: StreamName) => void;
 /** One place that runs jobs. The batch never gives it more than `slots` at a time. */
 export interface JobRunner extends Slot {
   readonly slots: number;
+  /** Resolves when it can take a job, or is gone. */
+  open?(): Promise<void>;
   /** Resolves when the job's tree is gone and `sink` has had all its output. It stops the job when `signal` aborts. */
-  run(command: JobCommand, sink: OutputSink, signal: AbortSignal): Promise<JobAttempt>;
+  run(command: JobCommand, sink: OutputSink, signal: AbortSignal, number: number): Promise<JobAttempt>;
   /** Called once, after the last job. What may be left behind is told to `context.failTeardown`. */
   close(): Promise<void>;
 }

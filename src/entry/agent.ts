@@ -15,6 +15,8 @@ const planners: Planners = {
     const plan = await planDetached(file, args, { ...options, cwd, input });
     return { ...plan, spec: { ...plan.spec, waitsOnlyAfterSuccess, isServer } };
   },
+  shard: async (work, cwd) => (await import('../suite/spread/on-host.js')).planShard(work, cwd),
+  jobs: async (work, cwd) => (await import('../batch/spread/worker.js')).planWorker(work, cwd),
 };
 // A Pod's first process asks for that, when the Pod is to end.
 void (token === 'drain' ? drain(base) : serveChannel(base, token, planners));

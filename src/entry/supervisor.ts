@@ -13,12 +13,18 @@ void serve(
         : commandWork(recording, spec),
     monitor: async () => (await import('../monitor/work.js')).monitorWork,
     suite: async () => (await import('../suite/work.js')).suiteWork,
-    batch: async () => (await import('../batch/batch-run.js')).batchWork,
+    batch: async () => async (recording, spec) =>
+      spec.isWorker
+        ? (await import('../batch/spread/worker.js')).workerWork(recording, spec)
+        : (await import('../batch/batch-run.js')).batchWork(recording, spec),
     stack: async () => (await import('../stack/up/work.js')).stackWork,
   },
   [keepLease, (recording) => (recording.manifest.current.remote ? undefined : offerRestart(recording))],
   async (admission, host) =>
     (await import('../remote/resume.js')).resume(admission, host, {
       command: async (recording) => new (await import('../remote/command.js')).RemoteCommand(recording).resume(),
+      suite: async (recording) =>
+        new (await import('../suite/spread/work.js')).SpreadSuite(recording, undefined).work(),
+      batch: async (recording) => (await import('../batch/spread/recover.js')).recoverBatch(recording),
     }),
 );

@@ -11,6 +11,7 @@ import { Holdback } from '../run/holdback.js';
 import { findRoot } from '../store/root/root.js';
 import { describeCounts } from '../store/run/batch-fields.js';
 import { ProgressLine } from './batch-progress.js';
+import { leaveOnceCancelIsPending } from './pending.js';
 import { type RecordIn, supervise } from './recorded.js';
 import { Wrapper } from './wrapper.js';
 
@@ -61,6 +62,7 @@ export async function batchInForeground(
     current = recording;
     // A reader that has stalled must not keep a cancelled batch from recording its result.
     recording.onStop(holdback.end);
+    if (spec.hosts) leaveOnceCancelIsPending(wrapper, recording);
     const run = new BatchRun(recording, spec, { isDedicated: true, items, write: line?.write ?? write });
     batch = run;
     const redrawing = line && setInterval(() => line.draw(run.progress()), REDRAW_MS);

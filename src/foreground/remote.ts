@@ -1,17 +1,16 @@
 import { fstatSync } from 'node:fs';
 import { Refusal, spell } from '../base/errors.js';
 import { say } from '../base/say.js';
-import { EXIT } from '../lifecycle/exit-code.js';
 import type { BackgroundOptions } from '../options/recording.js';
 import { planRemoteCommand } from '../recorded/launcher/remote-plan.js';
 import { admit } from '../recorded/launcher/request.js';
-import type { Recording } from '../recorded/supervisor/recording.js';
 import { RemoteCommand } from '../remote/command.js';
 import type { RunReport } from '../run/report.js';
 import { findRoot } from '../store/root/root.js';
 import { describeRun } from '../store/run/describe.js';
 import { readStatus } from '../store/run/status.js';
 import { closingLines, witnessLines } from './closing-lines.js';
+import { leavePending } from './pending.js';
 import { type RecordIn, supervise } from './recorded.js';
 import { type Exit, Wrapper } from './wrapper.js';
 
@@ -22,14 +21,6 @@ function hasInput(): boolean {
   } catch {
     return false;
   }
-}
-
-/** The caller wants out, and the host may not answer for days. The request stays on disk for the next supervisor. */
-async function leavePending(wrapper: Wrapper, recording: Recording): Promise<never> {
-  await recording.note();
-  const { id } = recording.run;
-  const line = `the cancel of run ${id} is pending, as its host is unreachable: "runhold wait ${id}" delivers it`;
-  return wrapper.leave({ exitCode: EXIT.inconclusive, lines: [line] });
 }
 
 /** Supervises a command on another machine from this process, passes on its input and output, and ends as it ended. */

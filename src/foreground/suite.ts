@@ -9,6 +9,7 @@ import { needsRecording, type SuiteRequest } from '../suite/request.js';
 import type { SuiteResult } from '../suite/result.js';
 import type { Caller } from '../suite/suite-run.js';
 import { closingLines } from './closing-lines.js';
+import { leaveOnceCancelIsPending } from './pending.js';
 import type { RecordIn } from './recorded.js';
 import { Wrapper } from './wrapper.js';
 
@@ -57,6 +58,11 @@ export async function suiteInForeground(request: SuiteRequest, settings: Foregro
     display,
     foreground: command && lend,
     onStart: (stop) => wrapper.onStop(stop),
+    onSpread(recording) {
+      printer.print(`recording run ${recording.run.id}`);
+      wrapper.onStop((cause) => recording.requestStop(cause));
+      leaveOnceCancelIsPending(wrapper, recording);
+    },
   };
   const result = isRecorded
     ? await runRecorded(request, settings, caller)

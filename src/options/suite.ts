@@ -1,8 +1,10 @@
 // The options of a run of a suite. What a suite file says of its services and steps is in command.ts.
+
 import { refuse } from '../base/errors.js';
 import type { Duration } from '../base/quantities.js';
 import { LOOKUP } from './command.js';
 import { RECORD, ROOT, SECRETS } from './recording.js';
+import { SPREAD } from './spread.js';
 import { STEPS } from './steps.js';
 import type { Given, Table } from './table.js';
 import * as is from './values.js';
@@ -66,7 +68,7 @@ export const SCENARIOS = {
   /** `I/N`, with I from 1. */
   shard: { type: shard, help: 'only the i-th of n disjoint shares, from 1' },
   /** An earlier JUnit or JSON report, or run directories. `shard` then deals by duration. Every shard needs the same. */
-  timings: { type: is.path('file'), help: 'with --shard: deal by the durations in this earlier report' },
+  timings: { type: is.path('file'), help: 'with --shard or --shards: deal by the durations in this earlier report' },
   /** Selects what did not pass in that run: an id, a name or a directory, which may hold all its shards. */
   onlyFailed: { type: is.text, flag: '<run>', help: 'only what did not pass in this run, or in this directory' },
   /** Runs this many scenarios at a time, each in an environment of its own. */
@@ -146,6 +148,7 @@ export const SUITE = {
   ...LIFETIME,
   ...REPORTS,
   ...GATES,
+  ...SPREAD,
 } satisfies Table;
 
 export const DETACHED_SUITE: typeof SUITE & typeof ROOT & typeof RECORD = { ...SUITE, ...ROOT, ...RECORD };

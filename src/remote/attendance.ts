@@ -16,16 +16,19 @@ export function noteRemote({ manifest, secrets }: Recording, fields: Partial<Rem
   manifest.set({ remote: { ...remote, note } });
 }
 
-/** With `trouble` the run becomes `unreachable`, and without it is so no longer. */
-export function reportContact(recording: Recording, trouble: string | undefined): void {
-  const { host, unreachableSince, note } = recording.manifest.current.remote as RemoteRecord;
+/** With `trouble` the run becomes `unreachable`, and without it is so no longer. `name` is one of several hosts. */
+export function reportContact(recording: Recording, trouble: string | undefined, name?: string): void {
+  const { host: all, unreachableSince, note } = recording.manifest.current.remote as RemoteRecord;
+  const host = name ?? all;
   const isChange = (trouble === undefined) !== (unreachableSince === undefined);
   const since = trouble === undefined ? undefined : (unreachableSince ?? new Date().toISOString());
-  noteRemote(recording, { unreachableSince: since, note: trouble });
+  noteRemote(recording, { unreachableSince: since, note: trouble && (host === all ? trouble : `${host}: ${trouble}`) });
   const latest = recording.manifest.current.remote?.note;
   if (isChange) {
     recording.events.emit(trouble === undefined ? 'contact-regained' : 'contact-lost', { host });
-    recording.console.say(trouble === undefined ? `${host} answers again` : `${host} is unreachable: ${latest}`);
+    recording.console.say(
+      trouble === undefined ? `${host} answers again` : `${host} is unreachable: ${latest?.replace(`${host}: `, '')}`,
+    );
   }
   if (isChange || latest !== note) void recording.note();
 }

@@ -88,11 +88,15 @@ export class LentHost {
   }
 
   /** The hosts that an earlier supervisor of this run did not give back. */
-  static recall(run: RunRef, listener: ContactListener = () => {}): LentHost[] {
+  static recall(run: RunRef, listener?: (trouble: string | undefined, host: LentHost) => void): LentHost[] {
     const folder = runFile(run, 'hosts');
     return (ifPresent(() => readdirSync(folder)) ?? []).flatMap((name) => {
       const stored = name.endsWith('.json') && readJson<StoredHost>(join(folder, name));
-      return stored ? new LentHost(run, name.slice(0, -'.json'.length), stored, listener) : [];
+      if (!stored) return [];
+      const host: LentHost = new LentHost(run, name.slice(0, -'.json'.length), stored, (trouble) =>
+        listener?.(trouble, host),
+      );
+      return host;
     });
   }
 

@@ -40,6 +40,10 @@ export async function hostSuite(
 
   let unlisten: (() => void) | undefined;
   let warn: ((message: string) => void) | undefined;
+  function obeySignal(stop: (cause: Cause) => void): void {
+    if (signal?.aborted) stop('user_request');
+    else unlisten = signal && onAbort(signal, () => stop('user_request'));
+  }
   const caller: Caller = {
     ...hooks,
     // An observer's own fault changes no verdict, and must not break off a teardown.
@@ -47,11 +51,14 @@ export async function hostSuite(
       const observe = async (): Promise<void> => onEvent?.(event);
       if (onEvent) observe().catch((error: unknown) => warn?.(`onEvent failed: ${messageOf(error)}`));
     },
-    onStart(stop: (cause: Cause) => void, run) {
+    onStart(stop, run) {
       warn = (message) => run.context.warn(message);
-      if (signal?.aborted) stop('user_request');
-      else unlisten = signal && onAbort(signal, () => stop('user_request'));
+      obeySignal(stop);
       hooks.onStart?.(stop, run);
+    },
+    onSpread(recording, onWarning) {
+      warn = onWarning;
+      obeySignal((cause) => recording.requestStop(cause));
     },
   };
   try {

@@ -8,7 +8,7 @@ import type { Root } from '../store/root/layout.js';
 import type { SuiteRequest } from './request.js';
 import type { SuiteResult } from './result.js';
 import type { Caller } from './suite-run.js';
-import { RecordedSuite } from './work.js';
+import { recordedSuite } from './work.js';
 
 declare module '../recorded/launcher/request.js' {
   interface Specs {
@@ -24,7 +24,7 @@ export function recordingPlan(request: SuiteRequest, command: readonly string[])
   const secretEnv = referred.filter(([, value]) => value !== undefined).map(([name]) => name);
   const names = { secretEnv, notSecret: request.notSecret };
   // Another selection or report, or a file that has been edited, is another suite.
-  const identity = [request.with ?? request.files, overridesOf(request), referred, request.reports];
+  const identity = [request.with ?? request.files, overridesOf(request), referred, request.reports, request.spread];
   const services = request.with ? [request.with.service] : request.files.flatMap((file) => file.services);
   const local = { serviceNames: [...new Set(services.map(({ name }) => name))] };
   const problems = request.unparsed.flatMap(({ path, problems: found }) =>
@@ -33,7 +33,21 @@ export function recordingPlan(request: SuiteRequest, command: readonly string[])
   const warning =
     problems.length > 0 ? `it cannot pass, since a file did not parse:\n${problems.join('\n')}` : undefined;
   const budgetMs = teardownTimeoutMs;
-  return { kind: 'suite', identity, spec: request, command, cwd, env, names, local, budgetMs, published, warning };
+  const remote = request.spread?.record;
+  return {
+    kind: 'suite',
+    identity,
+    spec: request,
+    command,
+    cwd,
+    env,
+    names,
+    local,
+    budgetMs,
+    published,
+    warning,
+    remote,
+  };
 }
 
 export const admitSuite = (
@@ -51,9 +65,9 @@ export async function runRecorded(
   caller: Caller,
   host: Host = { detached: false },
 ): Promise<SuiteResult> {
-  let suite: RecordedSuite | undefined;
-  const work = (recording: Recording, request: SuiteRequest) => {
-    suite = new RecordedSuite(recording, request, caller);
+  let suite: Awaited<ReturnType<typeof recordedSuite>> | undefined;
+  const work = async (recording: Recording, request: SuiteRequest) => {
+    suite = await recordedSuite(recording, request, caller);
     return suite.work();
   };
   const { exitCode } = await record(admission, work, host);

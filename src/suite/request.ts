@@ -14,6 +14,7 @@ import { secretVariablesOf } from '../stack/secret-values.js';
 import type { ShardRecord } from '../store/run/suite-fields.js';
 import { withNeededServices } from './scenarios/needs.js';
 import type { SelectedFile, Selection } from './scenarios/select.js';
+import type { SpreadPlan } from './spread/plan.js';
 
 export type ReportPaths = Given<typeof REPORTS>;
 
@@ -33,6 +34,8 @@ export interface SuiteRequest extends Checked<typeof SUITE> {
   readonly with?: WithPlan;
   readonly unparsed: readonly UnparsedFile[];
   readonly shard: ShardRecord | undefined;
+  /** Set for a suite on other machines. */
+  readonly spread?: SpreadPlan;
   /** How many scenarios there were to select from. */
   readonly declaredCount: number;
   /** The variables that files refer to as secrets, in unselected scenarios too, since every command inherits them. */
@@ -126,5 +129,8 @@ export const makeWithRequest = (plan: WithPlan, settings: SuiteSettings): SuiteR
 });
 
 /** Containers must be reclaimable, and a kept environment and service logs must be found again by the run's id. */
-export const needsRecording = ({ files, keepMs, captureLogs }: SuiteRequest): boolean =>
-  keepMs !== undefined || captureLogs !== 'off' || files.some(({ services }) => services.some(({ image }) => image));
+export const needsRecording = ({ files, keepMs, captureLogs, spread }: SuiteRequest): boolean =>
+  spread !== undefined ||
+  keepMs !== undefined ||
+  captureLogs !== 'off' ||
+  files.some(({ services }) => services.some(({ image }) => image));

@@ -5,6 +5,7 @@ import { EXIT } from '../lifecycle/exit-code.js';
 import type { Cause, Stop, StopReason } from '../lifecycle/stop-reason.js';
 import { decideSuite, type SuiteDecision } from '../lifecycle/suite-verdict.js';
 import { hostSignals } from '../os/host/signals.js';
+import type { Recording } from '../recorded/supervisor/recording.js';
 import { describeProcesses, liveLines } from '../run/describe.js';
 import type { Lend } from '../run/owner.js';
 import type { NamedProcess } from '../run/report.js';
@@ -47,6 +48,8 @@ export interface Caller {
   readonly onEvent?: (event: RunEvent) => void;
   /** Called before anything is started, with the way to stop the run. */
   readonly onStart?: (stop: (cause: Cause) => void, run: SuiteRun) => void;
+  /** Called in its place for a suite on other machines. */
+  readonly onSpread?: (recording: Recording, warn: (message: string) => void) => void;
   readonly foreground?: Lend;
   /** Replaces the activity that the request asks for. */
   readonly activity?: (context: SuiteContext, stack: Stack) => Activity;

@@ -1,4 +1,5 @@
 import { quote, Refusal } from '../base/errors.js';
+import { SPREAD } from '../options/spread.js';
 import { STEPS } from '../options/steps.js';
 import { SCENARIOS, SUITE } from '../options/suite.js';
 import { only } from '../options/table.js';
@@ -13,7 +14,7 @@ import type { SuiteResult } from './result.js';
 import { SuiteError } from './result.js';
 import type { Caller, SuiteRun } from './suite-run.js';
 
-const FOR_SCENARIOS = { ...SCENARIOS, ...STEPS, ...only(SUITE, 'keepEnvironment', 'passWithNoScenarios') };
+const FOR_SCENARIOS = { ...SCENARIOS, ...STEPS, ...SPREAD, ...only(SUITE, 'keepEnvironment', 'passWithNoScenarios') };
 export type UpOptions = Omit<SuiteOptions, keyof typeof FOR_SCENARIOS>;
 
 export interface LiveEnvironment extends AsyncDisposable {

@@ -1,5 +1,4 @@
 // A suite as the work of a recorded run, in a supervisor or in its caller's process.
-import { basename, isAbsolute } from 'node:path';
 import type { Ending } from '../recorded/supervisor/ending.js';
 import { publishKept } from '../recorded/supervisor/publish.js';
 import type { Recording, Work } from '../recorded/supervisor/recording.js';
@@ -7,7 +6,7 @@ import type { Printer } from '../stack/context.js';
 import type { ServiceLogEntry } from '../store/run/suite-fields.js';
 import { endingOf } from './ending.js';
 import { KeptServices } from './kept.js';
-import { ReportFiles, type Written } from './reports/files.js';
+import { ReportFiles, type Written, writtenForManifest } from './reports/files.js';
 import type { SuiteRequest } from './request.js';
 import type { SuiteResult } from './result.js';
 import type { Caller } from './suite-run.js';
@@ -116,10 +115,7 @@ export class RecordedSuite {
     const all = (key: keyof Written): string[] => tallies.flatMap((tally) => tally?.[key] ?? []);
     const [files, unwritten] = [all('files'), all('unwritten')];
     this.#written = { files, unwritten };
-    // A manifest holds no absolute path.
-    const outside = unwritten.filter(isAbsolute).map((path) => `(outside the run) ${basename(path)}`);
-    const inside = (names: string[]): string[] => names.filter((name) => !isAbsolute(name));
-    return { files: inside(files), unwritten: [...inside(unwritten), ...outside] };
+    return writtenForManifest(this.#written);
   }
 
   /** A kept run's service logs go on until its teardown, and so are listed only by its last manifest. */
@@ -163,5 +159,15 @@ export class RecordedSuite {
   }
 }
 
-export const suiteWork: Work<'suite'> = (recording, request) =>
-  new RecordedSuite(recording, request, { isDedicated: true }).work();
+/** The work of a suite, whether that runs here or on other machines. */
+export async function recordedSuite(
+  recording: Recording,
+  request: SuiteRequest,
+  caller: Caller,
+): Promise<Pick<RecordedSuite, 'work' | 'result'>> {
+  const Suite = request.spread ? (await import('./spread/work.js')).SpreadSuite : RecordedSuite;
+  return new Suite(recording, request, caller);
+}
+
+export const suiteWork: Work<'suite'> = async (recording, request) =>
+  (await recordedSuite(recording, request, { isDedicated: true })).work();

@@ -6,6 +6,7 @@ import { say } from '../../base/say.js';
 import { EXIT } from '../../lifecycle/exit-code.js';
 import { BATCH, type BatchSettings, JOB, RESUME } from '../../options/batch.js';
 import { IMPLIES_RECORDING, SECRETS } from '../../options/recording.js';
+import { HOSTS } from '../../options/spread.js';
 import { type Given, only, pickOptions, type Table, without } from '../../options/table.js';
 import * as is from '../../options/values.js';
 import { readableStdin } from '../../os/host/stdin.js';
@@ -34,13 +35,16 @@ const RECORDING_FLAGS = {
   ...only(SECRETS, 'notSecret'),
 } satisfies Table;
 
-type Flags = Given<typeof BATCH_FLAGS & typeof JOB_FLAGS> & RecordingFlags;
+type Flags = Given<typeof BATCH_FLAGS & typeof JOB_FLAGS & typeof HOSTS> & RecordingFlags;
 type Plan = ReturnType<typeof batches.planBatch>;
 type Split = typeof batches.lines;
 
 async function planOf(words: readonly string[], flags: Flags): Promise<Plan> {
   const { resume, rerunUnknown } = flags;
-  const settings: BatchSettings = { ...pickOptions(JOB, commandOptionsOf(flags)), ...pickOptions(BATCH, flags) };
+  const settings: BatchSettings = {
+    ...pickOptions(JOB, commandOptionsOf(flags)),
+    ...pickOptions({ ...BATCH, ...HOSTS }, flags),
+  };
   if (resume !== undefined) {
     if (flags.null) throw new Refusal('--null cannot go with --resume, which reads no input');
     return batches.planResumed((await import('../root.js')).runOf(resume, flags), words, { ...settings, rerunUnknown });
@@ -84,6 +88,7 @@ export function define(command: Command): void {
     .passThroughOptions();
   addGroup(command, 'The batch (exits 1 if any job failed):', BATCH_FLAGS);
   addGroup(command, 'Each job:', JOB_FLAGS);
+  addGroup(command, 'On other machines:', HOSTS);
   addGroup(command, 'The record:', RECORDING_FLAGS).action(each);
   withExamples(
     command,

@@ -3,6 +3,7 @@ import { listingOf, type SuiteWork, suiteWork } from '../../api/internal/suite.j
 import { Refusal } from '../../base/errors.js';
 import { say } from '../../base/say.js';
 import { EXIT } from '../../lifecycle/exit-code.js';
+import { SPREAD } from '../../options/spread.js';
 import { CONSOLE } from '../../options/steps.js';
 import { CONTAINERS, GATES, SCENARIOS } from '../../options/suite.js';
 import type { Given, Table } from '../../options/table.js';
@@ -38,6 +39,7 @@ async function runSuite(path: string | undefined, flags: SuiteFlags & Given<type
 export function define(command: Command): void {
   command.usage('[options] <path>').argument('[path]', 'a YAML or JSON file, or a directory of *.runhold.yaml files');
   addGroup(command, 'Scenarios:', { ...SCENARIOS, ...LIST_FLAG, ...CONTAINERS, ...CONSOLE });
+  addGroup(command, 'On other machines (always recorded):', SPREAD);
   addGroup(command, 'Exit code (0 pass, 1 fail, 2 usage, 3 environment error, 4 inconclusive):', GATES);
   addSuiteFlags(command).action(runSuite);
   withExamples(
@@ -45,5 +47,6 @@ export function define(command: Command): void {
     'runhold suite e2e/ --tag smoke --junit results.xml --html report.html',
     'runhold suite e2e/shop.runhold.yaml --detach --keep-environment=30m --capture-logs on-failure',
     'runhold suite e2e/ --shard 2/4 --parallel 3',
+    'runhold suite e2e/ --on ssh://a --on ssh://b --shards 8',
   );
 }

@@ -58,6 +58,8 @@ export const RUN_FILES = {
   spool: 'local/output.tmp',
   hosts: 'local/hosts',
   remote: 'local/remote.json',
+  shards: 'local/shards',
+  shardJournal: 'local/shards.jsonl',
   nextManifest: 'local/next.tmp',
   finalManifest: 'local/final.tmp',
 } as const;

@@ -31,17 +31,17 @@ export class Display {
   readonly explains: Explains;
   readonly #screen: Screen;
   readonly #request: SuiteRequest;
-  readonly #isLive: boolean;
+  readonly isLive: boolean;
   readonly #isParallel: boolean;
   readonly #isGitHub = isGitHubActions();
 
   constructor(screen: Screen, request: SuiteRequest, output: OutputChoice = isCi() ? 'live' : 'failed') {
     this.#screen = screen;
     this.#request = request;
-    this.#isLive = output === 'live';
+    this.isLive = output === 'live';
     this.#isParallel = (request.parallel ?? 1) > 1;
     // Live output is repeated only where it is mixed with that of others, or folded away in a group.
-    const isJustAbove = this.#isLive && !this.#isParallel && !this.#isGitHub;
+    const isJustAbove = this.isLive && !this.#isParallel && !this.#isGitHub;
     this.explains = { step: output !== 'none' && !isJustAbove, services: output !== 'none' };
   }
 
@@ -59,15 +59,15 @@ export class Display {
 
   /** A step's own workflow commands pass unlabelled, whatever else is shown. Its groups pass only around its lines. */
   #shownLines(label: string, line: string): string[] {
-    if (!this.#isGitHub || !github.isCommand(line)) return this.#isLive ? [label + line] : [];
-    return github.isGroupCommand(line) && (this.#isParallel || !this.#isLive) ? [] : [line];
+    if (!this.#isGitHub || !github.isCommand(line)) return this.isLive ? [label + line] : [];
+    return github.isGroupCommand(line) && (this.#isParallel || !this.isLive) ? [] : [line];
   }
 
   /** Call it as an attempt starts. It returns where that attempt's scrubbed output goes, if anywhere. */
   attempt(scenario: ScenarioResult, { command }: StepResult): LabelledSource | undefined {
     const label = this.#isParallel ? labelOf(scenario) : '';
-    if (this.#isLive) this.#screen.print(label + withoutWorkflowCommands(`$ ${oneLine(command)}`));
-    if (!this.#isLive && !this.#isGitHub) return undefined;
+    if (this.isLive) this.#screen.print(label + withoutWorkflowCommands(`$ ${oneLine(command)}`));
+    if (!this.isLive && !this.#isGitHub) return undefined;
     // Each piece is printed as whole lines, so that whatever comes next starts a line of its own.
     return new LabelledLines((bytes) => {
       const pieces =
@@ -87,10 +87,7 @@ export class Display {
   /** Groups cannot overlap, so scenarios that run side by side get theirs at the end, with the output that was kept. */
   #wholeGroup({ name, steps }: ScenarioResult): string {
     const lines = steps.flatMap(({ command, attempts }) =>
-      attempts.flatMap(({ output }) => [
-        `$ ${oneLine(command)}`,
-        ...(this.#isLive && output ? [output.trimEnd()] : []),
-      ]),
+      attempts.flatMap(({ output }) => [`$ ${oneLine(command)}`, ...(this.isLive && output ? [output.trimEnd()] : [])]),
     );
     return [github.beginGroup(name), ...lines.map(withoutWorkflowCommands), github.END_GROUP].join('\n');
   }

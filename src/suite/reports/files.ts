@@ -1,6 +1,6 @@
 // Writes a run's report files.
 import { createWriteStream, existsSync, lstatSync, mkdirSync, rmSync, statSync, type WriteStream } from 'node:fs';
-import { basename, dirname, join } from 'node:path';
+import { basename, dirname, isAbsolute, join } from 'node:path';
 import { settlesWithin } from '../../base/budget.js';
 import { messageOf, quote } from '../../base/errors.js';
 import { rm, writeFile } from '../../os/files/async.js';
@@ -15,6 +15,13 @@ import { renderSummary, SUMMARY_FILE } from './stored.js';
 export interface Written {
   readonly files: string[];
   readonly unwritten: string[];
+}
+
+/** A manifest holds no absolute path. */
+export function writtenForManifest({ files, unwritten }: Written): Written {
+  const outside = unwritten.filter(isAbsolute).map((path) => `(outside the run) ${basename(path)}`);
+  const inside = (names: string[]): string[] => names.filter((name) => !isAbsolute(name));
+  return { files: inside(files), unwritten: [...inside(unwritten), ...outside] };
 }
 
 type FinalReport = Exclude<keyof ReportPaths, 'eventsStream'> | 'summary';

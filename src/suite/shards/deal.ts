@@ -2,6 +2,7 @@
 import { createHash } from 'node:crypto';
 import type { Shard } from '../../options/suite.js';
 import type { SuitePlan } from '../../stack/file/plan.js';
+import type { ShardRecord } from '../../store/run/suite-fields.js';
 import { narrow, type Selection, scenarioKey } from '../scenarios/select.js';
 
 /** Milliseconds, by `scenarioKey`. */
@@ -31,19 +32,33 @@ export function deal(durations: readonly (number | undefined)[], count: number):
   return shards;
 }
 
-/** Narrows a selection to one shard, with the hashes by which the shards can later be known to belong together. */
-export function takeShard(plan: SuitePlan, selection: Selection, shard: Shard, timings: Timings): Selection {
+export const sourceHashOf = (plan: SuitePlan): string => hashOf(plan.sources);
+
+/** The ids of each shard's scenarios, with the hashes by which the shards can later be known to belong together. */
+export function dealShares(
+  plan: SuitePlan,
+  selection: Selection,
+  count: number,
+  timings: Timings,
+): { shares: string[][]; hashes: Pick<ShardRecord, 'sourceHash' | 'selectionHash'> } {
   const all = selection.files.flatMap((file) =>
     file.scenarios.map(({ id, name }) => ({ id, ms: timings.get(scenarioKey(file.name, name)) })),
   );
   const shards = deal(
     all.map(({ ms }) => ms),
-    shard.count,
+    count,
   );
-  const own = new Set(all.filter((_, place) => shards[place] === shard.index - 1).map(({ id }) => id));
+  const shares = Array.from({ length: count }, (): string[] => []);
+  for (const [place, { id }] of all.entries()) shares[shards[place] as number]?.push(id);
   return {
-    ...selection,
-    files: narrow(selection.files, ({ id }) => own.has(id)),
-    shard: { ...shard, sourceHash: hashOf(plan.sources), selectionHash: hashOf([all.map(({ id }) => id), shards]) },
+    shares,
+    hashes: { sourceHash: sourceHashOf(plan), selectionHash: hashOf([all.map(({ id }) => id), shards]) },
   };
+}
+
+/** Narrows a selection to one shard. */
+export function takeShard(plan: SuitePlan, selection: Selection, shard: Shard, timings: Timings): Selection {
+  const { shares, hashes } = dealShares(plan, selection, shard.count, timings);
+  const own = new Set(shares[shard.index - 1]);
+  return { ...selection, files: narrow(selection.files, ({ id }) => own.has(id)), shard: { ...shard, ...hashes } };
 }

@@ -1,5 +1,7 @@
 // One verdict over a suite's shards. PASS needs each of them exactly once, finished, and from the same source.
+
 import { quote } from '../../base/errors.js';
+import type { Verdict } from '../../lifecycle/outcome.js';
 import { decideSuite, type Gates } from '../../lifecycle/suite-verdict.js';
 import type { ShardRecord } from '../../store/run/suite-fields.js';
 import { groupBy } from '../reports/wording.js';
@@ -12,10 +14,19 @@ export interface ShardFault {
   readonly name: string;
   /** Continues a sentence that starts with `name`. */
   readonly message: string;
+  /** Default: `INCONCLUSIVE`. It is `ENV_ERROR` for a shard that no host would start. */
+  readonly verdict?: Verdict;
+}
+
+/** What a caller that started the shards knows, beside their directories. */
+interface Known {
+  /** By index, why a shard has no directory. */
+  readonly absences?: ReadonlyMap<number, Omit<ShardFault, 'name'>>;
+  readonly faults?: readonly ShardFault[];
 }
 
 export interface MergedSummary extends SuiteSummary {
-  /** Each is also an `INCONCLUSIVE` entry of `scenarios`, so that no report can look like a pass. */
+  /** Each is also an entry of `scenarios`, so that no report can look like a pass. */
   readonly shardFaults: readonly ShardFault[];
 }
 
@@ -54,7 +65,11 @@ function flawOf({ manifest, summary }: ShardRun): string | undefined {
   return state === 'completed' && teardown === 'pending' ? 'may have left something running' : undefined;
 }
 
-function sortOut(runs: readonly ShardRun[], whole: ShardRecord): { summaries: SuiteSummary[]; faults: ShardFault[] } {
+function sortOut(
+  runs: readonly ShardRun[],
+  whole: ShardRecord,
+  { absences }: Known,
+): { summaries: SuiteSummary[]; faults: ShardFault[] } {
   const [summaries, faults]: [SuiteSummary[], ShardFault[]] = [[], []];
   const fitting = runs.filter((run) => {
     const mismatch = mismatchOf(shardOf(run), whole);
@@ -69,7 +84,7 @@ function sortOut(runs: readonly ShardRun[], whole: ShardRecord): { summaries: Su
     const copies = byIndex.get(index)?.sort((a, b) => b.manifest.createdAt.localeCompare(a.manifest.createdAt)) ?? [];
     const [latest] = copies;
     if (latest === undefined) {
-      if (++missing <= MAX_MISSING) faults.push({ name, message: 'is missing' });
+      if (++missing <= MAX_MISSING) faults.push({ name, message: 'is missing', ...absences?.get(index) });
       continue;
     }
     if (copies.length > 1) faults.push({ name, message: `is repeated, in ${copies.map(described).join(' and ')}` });
@@ -110,25 +125,30 @@ const strictest = (all: readonly Gates[]): Gates => ({
 
 const placeOf = ({ id }: ScenarioResult): number => Number(id.slice(1));
 
-function faultAsScenario({ name, message }: ShardFault, place: number): ScenarioResult {
+function faultAsScenario({ name, message, verdict = 'INCONCLUSIVE' }: ShardFault, place: number): ScenarioResult {
   const id = `fault${place + 1}`;
-  return { id, name, file: 'shards', tags: [], steps: [], verdict: 'INCONCLUSIVE', message, durationMs: 0 };
+  return { id, name, file: 'shards', tags: [], steps: [], verdict, message, durationMs: 0 };
 }
 
 /** `expected` is for a caller that started the shards, and so knows what they must be. */
-export function mergeShards(found: readonly (ShardRun | UnreadableRun)[], expected?: ShardRecord): MergedSummary {
+export function mergeShards(
+  found: readonly (ShardRun | UnreadableRun)[],
+  expected?: ShardRecord,
+  known: Known = {},
+): MergedSummary {
   const runs = found.filter((run) => 'manifest' in run);
   const whole = expected ?? commonShard(runs);
-  const { summaries, faults } = whole ? sortOut(runs, whole) : { summaries: [], faults: [] };
+  const { summaries, faults } = whole ? sortOut(runs, whole, known) : { summaries: [], faults: [] };
   for (const run of found) if ('fault' in run) faults.push({ name: run.source, message: run.fault });
+  faults.push(...(known.faults ?? []));
 
   const shards = renumbered(summaries);
   const [first] = shards;
   const ran = shards.flatMap((shard) => shard.scenarios).sort((a, b) => placeOf(a) - placeOf(b));
   const scenarios = [...faults.map(faultAsScenario), ...ran];
   const environmentErrors = shards.flatMap((shard) => shard.environmentErrors);
-  // Every shard reads every file.
-  const unparsed = first?.unparsed ?? [];
+  // Every shard reads every file, though one host may lack a variable that another has.
+  const unparsed = [...new Map(shards.flatMap((shard) => shard.unparsed).map((file) => [file.name, file])).values()];
   const gates = strictest(shards.map((shard) => shard.gates));
   const evidence = {
     scenarios: scenarios.map(({ verdict }) => verdict),

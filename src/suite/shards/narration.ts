@@ -4,11 +4,15 @@ import { describeProblem } from '../../stack/file/plan.js';
 import { explainFault } from '../../stack/result.js';
 import { indented } from '../../stack/wording.js';
 import { appendStepSummary, scenarioAnnotation } from '../reports/github.js';
-import { closingSummary, oneLine, scenarioLine } from '../reports/narration.js';
+import { closingSummary, type Explains, oneLine, scenarioLine } from '../reports/narration.js';
 import type { MergedSummary } from './merge.js';
 
 /** Says what did not pass and why, and then the verdict. Those that passed have been shown by their own shards. */
-export function narrateMerge(merged: MergedSummary, printer: Printer): void {
+export function narrateMerge(
+  merged: MergedSummary,
+  printer: Printer,
+  { explains, declaredCount = 0 }: { readonly explains?: Explains; readonly declaredCount?: number } = {},
+): void {
   const { scenarios, shardFaults, environmentErrors, unparsed, warnings, verdict } = merged;
   // The files came from elsewhere, so their text has not passed this process's own care for a terminal.
   const print: Printer['print'] = (text, tone) => printer.print(harmless(text), tone);
@@ -18,8 +22,10 @@ export function narrateMerge(merged: MergedSummary, printer: Printer): void {
   for (const fault of environmentErrors) {
     print(`ENV_ERROR ${explainFault(fault)}${indented(fault.output ?? '', `${fault.resource} | `)}`, 'ENV_ERROR');
   }
-  for (const scenario of ran) if (scenario.verdict !== 'PASS') print(scenarioLine(scenario), scenario.verdict);
-  for (const { name, message } of shardFaults) print(`INCONCLUSIVE ${oneLine(name)} ${message}`, 'INCONCLUSIVE');
+  for (const scenario of ran)
+    if (scenario.verdict !== 'PASS') print(scenarioLine(scenario, explains), scenario.verdict);
+  for (const { name, message, verdict: tone = 'INCONCLUSIVE' } of shardFaults)
+    print(`${tone} ${oneLine(name)} ${message}`, tone);
   if (isGitHubActions()) {
     // Each shard's own job has annotated its scenarios, at their lines.
     for (const fault of scenarios.slice(0, shardFaults.length)) {
@@ -28,5 +34,5 @@ export function narrateMerge(merged: MergedSummary, printer: Printer): void {
     }
     appendStepSummary(merged, (message) => print(`warning: ${message}`));
   }
-  print(closingSummary({ ...merged, scenarios: ran }, 0), verdict);
+  print(closingSummary({ ...merged, scenarios: ran }, declaredCount), verdict);
 }

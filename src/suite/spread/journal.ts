@@ -1,0 +1,83 @@
+// local/shards.jsonl: all that a later supervisor needs to take up a suite on other machines.
+import { closeSync } from 'node:fs';
+import { join } from 'node:path';
+import type { Verdict } from '../../lifecycle/outcome.js';
+import { fsync } from '../../os/files/async.js';
+import { flushDirectoryAhead, openPrivate } from '../../os/files/private.js';
+import type { Position } from '../../output/log/format.js';
+import type { RemoteSpec } from '../../recorded/launcher/remote-spec.js';
+import type { Fetch } from '../../remote/fleet.js';
+import { appendLine } from '../../store/root/append.js';
+import { type RunRef, runFile } from '../../store/root/layout.js';
+import { parseLines, readBytes } from '../../store/root/read-file.js';
+import type { SuiteRequest } from '../request.js';
+import type { ShardWork, SpreadPlan } from './plan.js';
+
+/** What is the same for every shard. */
+export interface CommonWork extends Pick<ShardWork, 'source' | 'settings'>, Pick<RemoteSpec, 'cwd'> {}
+
+export interface Outline
+  extends Pick<SpreadPlan, 'expected' | 'shares' | 'retryLost'>,
+    Pick<SuiteRequest, 'name' | 'gates' | 'reports' | 'warnings' | 'declaredCount'> {
+  /** By the wall clock, which outlasts a supervisor. */
+  readonly deadlineAt?: number;
+  readonly fetch?: Fetch;
+  /** Left out if it may hold a secret. A later supervisor can then start nothing. */
+  readonly work?: CommonWork;
+}
+
+export interface Attempt {
+  readonly shard: number;
+  readonly attempt: number;
+  /** The key of its host. */
+  readonly host: string;
+}
+
+/** Why a shard has no result. */
+export interface Absence {
+  readonly verdict: Verdict;
+  readonly message: string;
+}
+
+export type JournalLine =
+  | { readonly outline: Outline }
+  /** That host is ready, and takes this many shards at a time. */
+  | { readonly ready: string; readonly atOnce: number }
+  /** It is flushed before the host hears of the attempt. */
+  | { readonly start: Attempt }
+  /** How much of that attempt's log and events has been passed on. */
+  | { readonly read: string; readonly from: Position; readonly events: number }
+  /** With no absence, the attempt's files are safe here. With `again`, the shard waits for a new attempt. */
+  | { readonly end: Attempt; readonly absence?: Absence; readonly again?: 'lost' | 'unstarted' }
+  | { readonly unfetched: string };
+
+/** Its run id on the host, and the name of its folder here. */
+export const idOf = ({ shard, attempt }: Attempt): string => `shard-${shard}-attempt-${attempt}`;
+export const folderOf = (run: RunRef, attempt: Attempt): string => join(runFile(run, 'shards'), idOf(attempt));
+
+export class Journal {
+  readonly earlier: readonly JournalLine[];
+  readonly #fd: number;
+  readonly #named: Promise<void>;
+
+  constructor(run: RunRef) {
+    const path = runFile(run, 'shardJournal');
+    this.earlier = parseLines<JournalLine>(readBytes(path) ?? Buffer.alloc(0));
+    this.#fd = openPrivate(path);
+    this.#named = flushDirectoryAhead(runFile(run, 'local'));
+  }
+
+  add(line: JournalLine): void {
+    appendLine(this.#fd, JSON.stringify(line));
+  }
+
+  async addDurably(line: JournalLine): Promise<void> {
+    this.add(line);
+    await this.#named;
+    await fsync(this.#fd);
+  }
+
+  close(): void {
+    closeSync(this.#fd);
+  }
+}

@@ -1,0 +1,70 @@
+// One view of the progress of all shards: the run's log, its events, and its caller's screen.
+import { durationInWords } from '../../base/wording.js';
+import type { Verdict } from '../../lifecycle/outcome.js';
+import type { StreamName } from '../../os/types.js';
+import { LabelledLines, type LabelledSource } from '../../output/text/labelled.js';
+import { cleanText } from '../../output/text/text-view.js';
+import type { Recording } from '../../recorded/supervisor/recording.js';
+import type { Printer } from '../../stack/context.js';
+import type { RunEvent } from '../../store/streams/events.js';
+import { oneLine } from '../reports/narration.js';
+import type { Caller } from '../suite-run.js';
+
+const PASSED_ON = ['scenario-started', 'scenario-completed'];
+
+export class ShardView implements Printer {
+  readonly warnings: string[] = [];
+  readonly #recording: Recording;
+  readonly #shown: Printer | undefined;
+  readonly #isLive: boolean;
+  readonly #lines: Record<StreamName, LabelledLines>;
+  readonly #total: number;
+  readonly #ended = new Set<unknown>();
+
+  constructor(recording: Recording, { printer, display }: Caller, total: number) {
+    this.#recording = recording;
+    this.#shown = printer;
+    this.#isLive = display?.isLive === true;
+    this.#total = total;
+    const linesOf = (stream: StreamName): LabelledLines =>
+      new LabelledLines((bytes) => {
+        if (this.#isLive && bytes.length > 0) printer?.print(this.safe(bytes.toString()).replace(/\n$/, ''));
+        return recording.log.write(bytes, stream);
+      });
+    this.#lines = { stdout: linesOf('stdout'), stderr: linesOf('stderr') };
+  }
+
+  safe(text: string): string {
+    return cleanText(this.#recording.secrets.scrub(text));
+  }
+
+  print(text: string, verdict?: Verdict): void {
+    const line = this.safe(text);
+    this.#recording.console.write(`${line}\n`);
+    void this.#recording.log.write(Buffer.from(`${line}\n`), 'stderr');
+    this.#shown?.print(line, verdict);
+  }
+
+  readonly warn = (message: string): void => {
+    this.warnings.push(this.safe(message));
+    this.print(`warning: ${message}`);
+  };
+
+  busy(label: string): () => void {
+    return this.#shown?.busy?.(label) ?? (() => {});
+  }
+
+  sourcesOf(label: string): Record<StreamName, LabelledSource> {
+    return { stdout: this.#lines.stdout.source(label), stderr: this.#lines.stderr.source(label) };
+  }
+
+  /** Takes an event of that shard. The log has the shard's own line for it. */
+  hear(shard: number, { type, scenarioId, name, file, tags, verdict, message, durationMs }: RunEvent): void {
+    if (!PASSED_ON.includes(type)) return;
+    this.#recording.events.emit(type, { shard, scenarioId, name, file, tags, verdict, message, durationMs });
+    if (type !== 'scenario-completed') return;
+    this.#shown?.count?.(this.#ended.add(scenarioId).size, this.#total);
+    const line = `${verdict} ${oneLine(String(name))} (${durationInWords(Number(durationMs))}, shard ${shard})`;
+    if (!this.#isLive) this.#shown?.print(this.safe(line), verdict as Verdict);
+  }
+}

@@ -1,0 +1,109 @@
+import assert from 'node:assert/strict';
+import { readFileSync, writeFileSync } from 'node:fs';
+import { test } from 'node:test';
+import { BOTH, twoHosts } from '../support/hosts.js';
+import { kill } from '../support/remote.js';
+import { until } from '../support/until.js';
+
+function writeSuite(rig, scripts: string[], more = {}) {
+  const scenarios = scripts.map((script, place) => ({
+    name: `n${place + 1}`,
+    steps: [{ run: `echo n${place + 1} >> $SEEN; ${script}` }],
+  }));
+  rig.write('e2e/a.runhold.json', JSON.stringify({ scenarios, ...more }));
+}
+
+const detach = async (rig, ...flags: string[]): Promise<string> =>
+  (await rig.runhold(['suite', 'e2e', '--detach', ...flags])).stdout.trim();
+const summaryOf = (rig, id: string) => JSON.parse(readFileSync(rig.file(id, 'summary.json'), 'utf8'));
+const verdictsOf = (rig, id: string) => summaryOf(rig, id).scenarios.map(({ name, verdict }) => `${name} ${verdict}`);
+
+test('shards on two hosts are one run, with one verdict, merged reports, and one channel and setup a host', async () => {
+  const rig = twoHosts();
+  writeSuite(rig, ['mkdir ../out; echo $HOST > ../out/one', 'echo broken on $HOST; exit 1', 'true', 'true']);
+  const flags = ['--shards', '4', '--junit', 'results.xml', '--setup', 'echo setup $HOST >> $SEEN', '--fetch', 'out'];
+  const { code, stdout, stderr } = await rig.runhold(['suite', 'e2e', ...BOTH, ...flags, '--run-id', 'spread-1']);
+  assert.equal(code, 1, stdout + stderr);
+  assert.match(stdout, /^PASS n1 \(.*shard 1\)$/m);
+  assert.match(stdout, /\| broken on b/);
+  assert.deepEqual(verdictsOf(rig, 'spread-1'), ['n1 PASS', 'n2 FAIL', 'n3 PASS', 'n4 PASS']);
+  assert.equal(rig.read('results.xml').match(/<testcase /g)?.length, 4);
+  assert.deepEqual(rig.seen(), ['n1', 'n2', 'n3', 'n4', 'setup a', 'setup b']);
+  assert.deepEqual([rig.read('out/one'), rig.loans(), rig.channelsTo(rig.a), rig.channelsTo(rig.b)], ['a\n', [], 1, 1]);
+  assert.match((await rig.runhold(['logs', 'spread-1'])).stdout, /^\[shard 2\] broken on b$/m);
+  assert.equal(rig.events('spread-1').filter(({ type }) => type === 'scenario-completed').length, 4);
+});
+
+test('after a loss of contact and a dead supervisor, wait runs the rest, and each scenario has started once', async () => {
+  const rig = twoHosts();
+  writeSuite(rig, [rig.awaits('go'), rig.awaits('go'), 'true']);
+  const id = await detach(rig, ...BOTH, '--shards', '3', '--shards-at-once', '1');
+  await rig.untilSeen(2);
+  await rig.b.cut();
+  await until('the loss of contact', () => rig.manifest(id).remote.note?.match(/^ssh:\/\/b: .*No route/));
+  rig.b.mend();
+  await kill(rig.manifest(id).supervisor.pid);
+  rig.signal('go');
+  const { code, stderr } = await rig.runhold(['wait', id]);
+  assert.equal(code, 0, stderr);
+  assert.deepEqual(verdictsOf(rig, id), ['n1 PASS', 'n2 PASS', 'n3 PASS']);
+  assert.deepEqual([rig.seen(), rig.loans()], [['n1', 'n2', 'n3'], []]);
+});
+
+for (const retries of [false, true]) {
+  test(`a lost shard is ${retries ? 'run again with --retry-lost' : 'inconclusive, and no gate waives that'}`, async () => {
+    const rig = twoHosts();
+    writeSuite(rig, ['true', rig.awaits('go')]);
+    const id = await detach(rig, ...BOTH, retries ? '--retry-lost' : '--no-fail-on-inconclusive');
+    await rig.untilSeen(2);
+    await kill(rig.supervisorOn(rig.b, 'shard-2-attempt-1'));
+    rig.signal('go');
+    assert.equal((await rig.runhold(['wait', id])).code, retries ? 0 : 4);
+    assert.deepEqual(verdictsOf(rig, id), retries ? ['n1 PASS', 'n2 PASS'] : ['shard 2/2 INCONCLUSIVE', 'n1 PASS']);
+    assert.deepEqual([rig.seen(), rig.loans()], [retries ? ['n1', 'n2', 'n2'] : ['n1', 'n2'], []]);
+  });
+}
+
+test('a host that cannot be used leaves its shards to the other, and with none the run is an ENV_ERROR', async () => {
+  const rig = twoHosts();
+  writeSuite(rig, ['true', 'true']);
+  writeFileSync(rig.b.onHost('down'), '');
+  const some = await rig.runhold(['suite', 'e2e', ...BOTH]);
+  assert.equal(some.code, 0, some.stdout);
+  assert.match(some.stdout, /warning: ssh:\/\/b could not be used: .*No route/);
+  const none = await rig.runhold(['suite', 'e2e', '--on', 'ssh://b']);
+  assert.equal(none.code, 3, none.stdout);
+  assert.deepEqual(rig.seen(), ['n1', 'n2']);
+});
+
+test('a shard whose host has other suite files is no pass', async () => {
+  const rig = twoHosts();
+  writeSuite(rig, ['true', 'false']);
+  const setup = '[ $HOST = a ] || { sed s/false/true/ e2e/a.runhold.json > new; mv new e2e/a.runhold.json; }';
+  const { code, stdout } = await rig.runhold(['suite', 'e2e', ...BOTH, '--setup', setup]);
+  assert.equal(code, 4, stdout);
+  assert.match(stdout, /it ran other suite files/);
+});
+
+test('a cancel and a timeout stop the shards, and start no more', async () => {
+  const rig = twoHosts();
+  writeSuite(rig, ['exec sleep 60', 'true']);
+  const id = await detach(rig, '--on', 'ssh://a', '--shards', '2', '--shards-at-once', '1');
+  await rig.untilSeen(1);
+  await rig.runhold(['cancel', id]);
+  assert.equal((await rig.runhold(['wait', id])).code, 130);
+  assert.deepEqual([rig.seen(), rig.loans()], [['n1'], []]);
+  assert.equal((await rig.runhold(['suite', 'e2e', '--on', 'ssh://a', '--timeout', '1s'])).code, 124);
+});
+
+test('options that need --on, or cannot go with it, are refused', async () => {
+  const rig = twoHosts();
+  writeSuite(rig, ['true']);
+  for (const [flags, message] of [
+    [['--shards', '2'], /--shards needs --on/],
+    [[...BOTH, '--shard', '1/2'], /--shard cannot go with --on/],
+    [[...BOTH, '--on', 'ssh://a'], /give each address once/],
+  ] as const) {
+    assert.match((await rig.runhold(['suite', 'e2e', ...flags])).stderr, message);
+  }
+});
