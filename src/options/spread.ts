@@ -12,7 +12,18 @@ const ON = {
   },
 } satisfies Table;
 
-export const HOSTS: Omit<typeof REMOTE, 'on'> & typeof ON = { ...REMOTE, ...ON };
+const FOR_SUITES = {
+  /** With `on: 'k8s://...'`: the Pods' image, which needs `sh` and Node 20 or later. */
+  image: { ...REMOTE.image, tools: { run_suite: '' } },
+  /** With `on`: shell text that runs once on each host, before the work. */
+  setup: { ...REMOTE.setup, tools: { run_suite: 'With on: shell text to run first on each host' } },
+} satisfies Table;
+
+export const HOSTS: Omit<typeof REMOTE, 'on' | keyof typeof FOR_SUITES> & typeof ON & typeof FOR_SUITES = {
+  ...REMOTE,
+  ...ON,
+  ...FOR_SUITES,
+};
 
 export const SHARDS = {
   /** With `on`: how many shards the scenarios are dealt into. Default: one for each address. */

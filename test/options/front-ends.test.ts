@@ -10,6 +10,7 @@ import * as command from '../../src/options/command.js';
 import * as queries from '../../src/options/queries.js';
 import * as readiness from '../../src/options/readiness.js';
 import * as recording from '../../src/options/recording.js';
+import { SPREAD } from '../../src/options/spread.js';
 import * as steps from '../../src/options/steps.js';
 import * as suite from '../../src/options/suite.js';
 import { checkOptions, readOptions } from '../../src/options/table.js';
@@ -39,6 +40,7 @@ const VERB_TABLES = {
     suite.LIFETIME,
     suite.REPORTS,
     suite.GATES,
+    SPREAD,
     RECORD,
     ROOT,
   ],
