@@ -43,9 +43,24 @@ const TEMPLATE = z.strictObject({
     .optional(),
 });
 
+type Loose<Known> = Known & Record<string, unknown>;
+type Security = Loose<{ runAsUser?: number | null }>;
+type Container = Loose<{ image?: string; env?: Loose<{ name: string }>[]; securityContext?: Security }>;
+
+/** It is not inferred from `TEMPLATE`, since the published types cannot name zod. */
+interface Template {
+  metadata?: Loose<{ labels?: Record<string, string> }>;
+  spec?: Loose<{
+    serviceAccountName?: string;
+    securityContext?: Security;
+    tolerations?: Loose<{ key?: string }>[];
+    containers?: [Container, ...Record<string, unknown>[]];
+  }>;
+}
+
 export interface PodSettings {
   readonly image: string;
-  readonly template: z.infer<typeof TEMPLATE>;
+  readonly template: Template;
   readonly timeoutMs: number;
   readonly idleMs: number;
   /** `KUBECONFIG` with absolute paths, or null if it is not set. */

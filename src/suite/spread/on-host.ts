@@ -8,6 +8,12 @@ import { narrow, select } from '../scenarios/select.js';
 import { sourceHashOf } from '../shards/deal.js';
 import type { ShardWork } from './plan.js';
 
+declare module '../../remote/protocol.js' {
+  interface HostWorks {
+    shard: ShardWork;
+  }
+}
+
 /** On a host, a shard is an ordinary recorded suite. */
 export async function planShard(work: ShardWork, cwd: string): Promise<RecordingPlan<'suite'>> {
   const settings = { ...work.settings, cwd };

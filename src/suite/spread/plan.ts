@@ -25,12 +25,6 @@ export interface ShardWork {
   readonly scenarioIds: readonly string[];
 }
 
-declare module '../../remote/protocol.js' {
-  interface HostWorks {
-    shard: ShardWork;
-  }
-}
-
 export interface SpreadPlan extends Pick<ShardWork, 'source' | 'settings'> {
   readonly hosts: readonly (RemoteSpec & { readonly atOnce: number })[];
   readonly record: RemoteRecord;
