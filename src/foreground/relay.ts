@@ -1,7 +1,9 @@
 import { type BigIntStats, fstatSync, write, writeSync } from 'node:fs';
 import { at, now } from '../base/clock.js';
 import { startThreadPool } from '../os/files/async.js';
+import { BUSY_BYTES } from '../os/files/pipe.js';
 import { isSameFile } from '../os/files/types.js';
+import { platform } from '../os/platform.js';
 import { errorCode } from '../os/system-error.js';
 import type { OutputMode, StreamName } from '../os/types.js';
 import { Holdback } from '../run/holdback.js';
@@ -43,7 +45,9 @@ export class Relay {
   readonly #targets = { stdout: fstatSync(1, { bigint: true }), stderr: fstatSync(2, { bigint: true }) };
   readonly #events: RelayEvents;
   readonly #sameTarget: boolean;
-  readonly #queues: Promise<void>[] = [];
+  /** By descriptor: the last write that is still on its way. */
+  readonly #queues: (Promise<void> | undefined)[] = [];
+  readonly #eagerWriters: Partial<Record<StreamName, (bytes: Buffer) => number>> = {};
   readonly #broken = new Set<StreamName>();
   readonly #holdback = new Holdback();
 
@@ -64,13 +68,25 @@ export class Relay {
   send(chunk: Buffer, stream: StreamName): Promise<void> | undefined {
     if (this.#broken.has(stream)) return undefined;
     if (this.#targets[stream].isFile()) return void this.#sendToFile(chunk, stream);
-    const bytes = Buffer.from(chunk);
     const lane = this.#sameTarget ? 1 : DESCRIPTOR[stream];
-    const sent = (this.#queues[lane] ?? Promise.resolve())
-      .then(() => writeFully(DESCRIPTOR[stream], bytes))
-      .catch((error) => this.#break(stream, error));
+    const earlier = this.#queues[lane];
+    const written = earlier === undefined ? this.#writeEagerly(chunk, stream) : 0;
+    if (written === chunk.length) return undefined;
+    const rest = Buffer.from(chunk.subarray(written));
+    const sent: Promise<void> = (earlier ?? Promise.resolve())
+      .then(() => writeFully(DESCRIPTOR[stream], rest))
+      .catch((error) => this.#break(stream, error))
+      .then(() => {
+        if (this.#queues[lane] === sent) this.#queues[lane] = undefined;
+      });
     this.#queues[lane] = sent;
     return this.#holdback.until(sent);
+  }
+
+  /** Saves a busy stream the copy and the trip to the thread pool. An error is left for that trip to meet. */
+  #writeEagerly(chunk: Buffer, stream: StreamName): number {
+    if (chunk.length >= BUSY_BYTES) this.#eagerWriters[stream] ??= platform.files.eagerWriter?.(DESCRIPTOR[stream]);
+    return this.#eagerWriters[stream]?.(chunk) ?? 0;
   }
 
   /** Writes synchronously, so that a full disk is known before the outcome is. */

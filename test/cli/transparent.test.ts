@@ -25,6 +25,19 @@ describe('runhold run as a wrapper', { concurrency: 3 }, () => {
     assert.deepEqual([stdout, JSON.parse(stderr).stdout.text], ['hi\n', 'hi\n']);
   });
 
+  test('relays bursts to a reader that stalls, whole and in order, through a pipe and a socket', async () => {
+    const cwd = scratch();
+    const bursts = 'for n in 1 2 3; do seq 300000; echo small $n; done';
+    const relayed = `${RUNHOLD} run --idle-timeout 50 -- sh -c '${bursts}'`;
+    const stalling = '{ dd bs=1 count=70000 2>/dev/null; sleep 0.2; cat; }';
+    const [expected, piped, socket] = await Promise.all(
+      [bursts, `${relayed} | ${stalling}`, relayed].map((script) => launch('sh', ['-c', script], { cwd }).done),
+    );
+    assert.ok(expected.stdout.length > 5_000_000);
+    assert.ok(piped.stdout === expected.stdout, 'through the pipe');
+    assert.ok(socket.stdout === expected.stdout, 'through the socket');
+  });
+
   test('passes SIGUSR1 and SIGUSR2 on to the command', async () => {
     const script = `trap 'echo one' USR1; trap 'echo two; exit 5' USR2; sleep 50 & echo ready; wait; wait; wait`;
     const { child, seen, done } = launchCli(['run', '--', 'sh', '-c', script]);

@@ -42,6 +42,11 @@ export interface FilePlatform {
   openPipe(): Pipe;
   /** Whether the reader of a pipe, socket or terminal has gone, found out without writing to it. */
   hasHungUp(fd: number): boolean;
+  /**
+   * For a busy pipe or socket that other processes share. The function writes what fits without waiting, and returns
+   * how many bytes that was. It takes an error for none.
+   */
+  eagerWriter?(fd: number): (bytes: Buffer) => number;
   /** Renames over an existing file, atomically. */
   replace(from: string, to: string): Promise<void>;
 }

@@ -4,6 +4,7 @@ import { cFunction } from '../libc.js';
 import { unixFiles } from '../unix/files/files.js';
 import { type LockAbi, openFileLocks } from '../unix/files/locks.js';
 import { checkUnixRoot } from '../unix/files/root.js';
+import { eagerWriter } from './busy-pipes.js';
 import { parseMountinfo } from './proc/mountinfo.js';
 
 export const LINUX_LOCKS: LockAbi = {
@@ -63,6 +64,7 @@ function isUnmapped(uid: number): boolean {
 
 export const linuxFiles: FilePlatform = {
   ...unixFiles,
+  eagerWriter,
   lockFile: openFileLocks(LINUX_LOCKS),
   checkRoot: (path) => checkUnixRoot(path, { remoteFileSystem, hasAccessList, isUnmapped }),
 };

@@ -1,20 +1,17 @@
 import { once } from '../../../base/once.js';
+import { BUSY_BYTES } from '../../files/pipe.js';
 import { cFunction, lastErrno } from '../../libc.js';
 import { SystemError } from '../../system-error.js';
 import type { ChildListener, InputPipe, OutputPipe, StreamName } from '../../types.js';
 import { hasHungUp } from '../../unix/descriptors.js';
 import { handToDrain, readDry } from '../../unix/launch/streams.js';
-import { close, fcntl } from '../../unix/tracked.js';
+import { close } from '../../unix/tracked.js';
+import { enlargePipe, LARGE_PIPE_BYTES } from '../busy-pipes.js';
 import { read } from '../proc/proc.js';
 import { PidfdChild } from './children.js';
 import { watchDescriptor } from './poller.js';
 
 const write = cFunction('long write(int, void *, size_t)');
-
-const F_SETPIPE_SZ = 1031;
-const BUSY_READ_BYTES = 32 * 1024;
-/** The most that an ordinary user may ask for. Pipes count against a quota, so only a busy one gets it. */
-const LARGE_PIPE_BYTES = 1024 * 1024;
 
 /** A terminal gives about 4 KiB a read. While it is that full, more is read in the same turn of the event loop. */
 const BUSY_TERMINAL_BYTES = 1024;
@@ -59,9 +56,9 @@ export class PipeReader implements OutputPipe {
     const first = read(this.#fd, buffer, buffer.length);
     const length = this.#isTerminal ? readOn(this.#fd, buffer, first) : first;
     if (length > 0) {
-      if (length >= BUSY_READ_BYTES && !this.#enlarged && !this.#isTerminal) {
+      if (length >= BUSY_BYTES && !this.#enlarged && !this.#isTerminal) {
         this.#enlarged = true;
-        fcntl(this.#fd, F_SETPIPE_SZ, LARGE_PIPE_BYTES);
+        enlargePipe(this.#fd);
       }
       this.#listener.output(buffer.subarray(0, length), this.#stream);
       return length;
