@@ -18,9 +18,16 @@ const repeat = (count: number, work: () => unknown) => async () => {
   for (let done = 0; done < count; done++) await work();
 };
 
-async function overFloor(measure: string, ours: () => unknown, floor: string, base: () => unknown, rounds = 5) {
+async function overFloor(
+  measure: string,
+  ours: () => unknown,
+  floor: string,
+  base: () => unknown,
+  rounds = 5,
+  atMost?: number,
+) {
   const times = await sideBySide(rounds, { ours: timed(ours), base: timed(base) });
-  slower(measure, times.ours, floor, times.base);
+  slower(measure, times.ours, floor, times.base, atMost);
 }
 
 async function overPeer(measure: string, ours: () => unknown, peer: string, theirs: () => unknown, rounds = 5) {
@@ -43,13 +50,21 @@ async function verbs(runs) {
     ['events', finished.id],
     ['logs', finished.id],
     ['logs', '--grep', '9+1$', finished.id],
+    ['logs', '--grep', '4242|999', finished.id],
     ['send', live.id, 'hi'],
     ['cancel', finished.id],
     ['notifications', '--consumer', 'bench'],
     ['reap'],
   ]) {
     const shown = words.filter((word) => ![suite, finished.id, live.id].includes(word)).join(' ');
-    await overFloor(`\`runhold ${shown}\``, () => runhold(...words), '`node -e 0`', bare);
+    await overFloor(
+      `\`runhold ${shown}\``,
+      () => runhold(...words),
+      '`node -e 0`',
+      bare,
+      9,
+      words.includes('--grep') ? 2.5 : undefined,
+    );
   }
   await live.cancel({ wait: true });
 
@@ -105,7 +120,8 @@ async function streams(runs) {
     wrapped,
     '`cmd \\| cat`',
     () => shell(`${binary} | cat | cat >/dev/null`),
-    3,
+    7,
+    1.3,
   );
 }
 

@@ -93,6 +93,19 @@ test('words and their alternatives get a prefilter', async () => {
   }
 });
 
+test('plain words match as they do in the full engine', async () => {
+  const letters = fc.constantFrom(...'ab |-/,:=!#<');
+  const words = fc.array(letters, { minLength: 1, maxLength: 5 }).map((parts) => parts.join(''));
+  await fc.assert(
+    fc.asyncProperty(words, textOf('a', 'b', ' ', '-', '/', '#', 'é', '😀'), async (source, line) => {
+      const [plain, full] = [await pattern(source), await pattern(`(?:${source})`)];
+      assert.equal(plain.test(line), full.test(line));
+      if (full.test(line)) assert.deepEqual(plain.locate(line), full.locate(line));
+    }),
+    SEEDED,
+  );
+});
+
 test('the prefilter never hides a matching line', async () => {
   const atoms = String.raw`a b k s é É 😀 \. . | | ( ) (?: (?i) (?i: (?P<n> * + ? {2} {0,1} { } [ab] []a] [^|] [[:alpha:]] \b \d \x61 \141 \pL ^ $ \Q \E`;
   const source = fc.array(fc.constantFrom(...atoms.split(' ')), { maxLength: 7 }).map((parts) => parts.join(''));

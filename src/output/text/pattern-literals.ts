@@ -39,7 +39,8 @@ function branch(tokens: string[], ignoresCase: boolean): Words {
     if (group !== undefined && required) offer(group);
     word += literal ?? '';
     offer([word]);
-    if (literal === undefined || repeats.length > 0) word = '';
+    // The last copy of a repeated character adjoins what follows it.
+    if (literal === undefined || repeats.length > 0) word = literal ?? '';
   }
   return best;
 }

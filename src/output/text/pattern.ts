@@ -17,6 +17,18 @@ const MAX_SOURCE = 2000;
 /** The worst case costs this much for each character. */
 const MAX_INSTRUCTIONS = 2500;
 
+/** Words, or a choice of them, mean the same to JavaScript, which cannot backtrack far in them and is already loaded. */
+const PLAIN_WORDS = /^[\w !"#%&',/:;<=>@|~-]+$/;
+
+function wordsPattern(source: string): Pattern {
+  const words = new RegExp(source);
+  const locate: Pattern['locate'] = (line) => {
+    const { index, 0: text } = words.exec(line) as RegExpExecArray;
+    return { start: index, end: index + text.length };
+  };
+  return { source, test: (line) => words.test(line), locate, prefilter: prefilterFor(source) };
+}
+
 function remedyFor(error: unknown): string {
   const message = messageOf(error);
   if (/`\\[1-9k]|backreference|`\(\?P=/.test(message))
@@ -31,6 +43,7 @@ export async function compilePattern(option: string, given: string | RegExp): Pr
   const source = given instanceof RegExp ? given.source : given;
   if (typeof source !== 'string') refuse(option, source, 'give a regular expression');
   if (source.length > MAX_SOURCE) refuse(option, source, `give a pattern of at most ${MAX_SOURCE} characters`);
+  if (typeof given === 'string' && PLAIN_WORDS.test(given)) return wordsPattern(given);
   const { RE2JS: engine } = await import('re2js');
   let compiled: RE2JS;
   try {
