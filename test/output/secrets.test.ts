@@ -148,6 +148,10 @@ test('base64 is scrubbed at any alignment, and no more than a few bits of the se
       }
     }
   }
+  for (const encoding of ['utf8', 'latin1'] as const) {
+    const header = Buffer.from('me:pässwörd-42', encoding).toString('base64');
+    assert.equal(new Secrets(['pässwörd-42']).scrub(header), 'bWU6[redacted]');
+  }
   const word = new Secrets(findSecrets({ DB: 'pg://postgres:postgres@db' }));
   assert.match(word.scrub(`Basic ${btoa('me:postgres')}`), /^Basic bWU6\[redacted\]$/);
 });

@@ -69,9 +69,8 @@ const MIN_BASE64_LENGTH = 8;
 const WRAPPED_LINES = [/.{76}(?=.)/g, /.{64}(?=.)/g];
 
 /** Three bytes make four characters, so a value has three spellings, by the number of bytes that precede it. */
-export function base64Forms(text: string): string[] {
-  const bytes = toBytes(text);
-  const forms = [0, 1, 2].flatMap((before) => {
+function base64Spellings(bytes: Buffer): string[] {
+  return [0, 1, 2].flatMap((before) => {
     const encoded = Buffer.concat([Buffer.alloc(before), bytes]).toString('base64');
     // A character at either edge also has bits of the neighbouring byte, unless the value ends the data.
     const first = Math.ceil((before * 4) / 3);
@@ -83,7 +82,12 @@ export function base64Forms(text: string): string[] {
       before === 0 ? WRAPPED_LINES.flatMap((line) => plain.map((form) => form.replace(line, '$&\n'))) : [];
     return [...plain, ...urlSafe, ...wrapped];
   });
-  return [...new Set(forms)];
+}
+
+/** `btoa` and Python's requests encode a password as Latin-1. */
+export function base64Forms(text: string): string[] {
+  const encodings = /[\u0100-\uffff]/.test(text) ? [toBytes(text)] : [toBytes(text), Buffer.from(text, 'latin1')];
+  return [...new Set(encodings.flatMap(base64Spellings))];
 }
 
 /** JSON-escaped, shell-quoted and URL-encoded. */
