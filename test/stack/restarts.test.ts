@@ -85,6 +85,7 @@ describe('a service that ends', { concurrency: 2 }, () => {
     await crash((await p.statusOf(id, 'api')).ports.http);
     assert.match((await p.reaches(id, 'api', { state: 'dead' })).lastOutput, /last words/);
     assert.match((await p.cli(['status', id])).stdout, /PASS, exit code 0\); service api exited with code 7/);
+    assert.match((await p.cli(['list'])).stdout, / kept \(1 lost\) +PASS /);
     assert.equal((await p.runs.events(id, { cursor })).events[0].type, 'service-dead');
     const { notifications } = await p.runs.notifications({ consumer: 'me' });
     assert.match(notifications.find(({ type }) => type === 'service-lost').result, /last words/);

@@ -1,5 +1,5 @@
 import type { Command } from 'commander';
-import { briefDuration, commandLine, elapsed } from '../../../api/internal/wording.js';
+import { briefDuration, commandLine, elapsed, isLost } from '../../../api/internal/wording.js';
 import type { RunSummary } from '../../../api/recorded.js';
 import { say } from '../../../base/say.js';
 import { LIST } from '../../../options/queries.js';
@@ -20,10 +20,11 @@ function row(run: RunSummary): unknown[] {
   const command = characters.length > COMMAND_WIDTH ? [...characters.slice(0, COMMAND_WIDTH - 1), '…'] : characters;
   const started = `${briefDuration(Date.now() - Date.parse(run.createdAt))} ago`;
   const { runId, state, verdict, exitCode, cwd } = run;
+  const lost = run.services?.filter(isLost).length ?? 0;
   return [
     runId,
     run.name ?? '-',
-    state,
+    lost > 0 && (state === 'kept' || state === 'running') ? `${state} (${lost} lost)` : state,
     verdict ?? '-',
     exitCode ?? '-',
     started,
