@@ -127,7 +127,7 @@ for (const [what, content, expected] of [
   ['one fixed port twice', `${API}    ports: {a: 4000, b: 4000}`, /^4: port 4000 is also api.a/],
   ['a service with nothing to run', 'services:\n  api: {env: {}}', /^2: .*a command or an image/],
   ['an image that is a flag', 'services:\n  a: {image: --privileged}', /^2: .*NAME\[:TAG\]/],
-  ['an empty file', '', /^1: a suite is empty/],
+  ['an empty file', '', /^1: the top level is empty/],
   ['a no-break space', `${API}    cwd:\u00a0web\n    grace: 1s`, /^4: .*no-break space/],
   ['a number in quotes', `${STEP}      - run: x\n        retries: "1"`, /^5: .*without quotes/],
   ['bytes that are not UTF-8', Buffer.from('# é', 'latin1'), /^1: .*save it as UTF-8/],

@@ -15,4 +15,4 @@ export const describePath = (path: Path): string =>
   path
     .map((part) => (typeof part === 'number' ? `[${part}]` : `.${part}`))
     .join('')
-    .replace(/^\./, '') || 'a suite';
+    .replace(/^\./, '') || 'the top level';
