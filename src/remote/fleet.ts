@@ -23,7 +23,6 @@ export class Fleet {
   onRegained: () => void = () => {};
   readonly #recording: Recording;
   readonly #warn: (message: string) => void;
-  /** Aborts once no more hosts are wanted. */
   readonly #enough = new AbortController();
   /** By key, the hosts that are out of contact. */
   readonly #troubles = new Map<string, { readonly name: string; readonly trouble: string }>();
@@ -43,8 +42,9 @@ export class Fleet {
     this.orphaned.addEventListener('abort', () => this.#enough.abort(this.orphaned.reason));
   }
 
-  get isClosing(): boolean {
-    return this.#enough.signal.aborted;
+  /** Aborts once the run is stopped, orphaned or over, and so nothing more is to start. */
+  get unwanted(): AbortSignal {
+    return this.#enough.signal;
   }
 
   /** The run is `unreachable` while any host is. */

@@ -61,6 +61,8 @@ for (const retries of [false, true]) {
     assert.equal((await rig.runhold(['wait', id])).code, retries ? 0 : 4);
     assert.deepEqual(verdictsOf(rig, id), retries ? ['n1 PASS', 'n2 PASS'] : ['shard 2/2 INCONCLUSIVE', 'n1 PASS']);
     assert.deepEqual([rig.seen(), rig.loans()], [retries ? ['n1', 'n2', 'n2'] : ['n1', 'n2'], []]);
+    const { stdout } = await rig.runhold(['suite', 'e2e', '--list', '--only-failed', id]);
+    assert.deepEqual(stdout.match(/n\d/g), retries ? null : ['n2']);
   });
 }
 
@@ -94,6 +96,13 @@ test('a cancel and a timeout stop the shards, and start no more', async () => {
   assert.equal((await rig.runhold(['wait', id])).code, 130);
   assert.deepEqual([rig.seen(), rig.loans()], [['n1'], []]);
   assert.equal((await rig.runhold(['suite', 'e2e', '--on', 'ssh://a', '--timeout', '1s'])).code, 124);
+});
+
+test('under GitHub Actions a failure on a host is annotated, and its output cannot give a command', async () => {
+  const rig = twoHosts();
+  writeSuite(rig, ['echo ::add-mask::x; false']);
+  const { stdout } = await rig.runhold(['suite', 'e2e', ...BOTH], { env: { GITHUB_ACTIONS: 'true' } });
+  assert.deepEqual(stdout.match(/^\s*::[\w-]+/gm), ['::error']);
 });
 
 test('options that need --on, or cannot go with it, are refused', async () => {

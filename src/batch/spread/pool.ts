@@ -64,7 +64,7 @@ export class HostPool implements JobRunner {
   }
 
   #complain(message: string): void {
-    if (this.#context.halt.aborted || this.#fleet.isClosing) return;
+    if (this.#fleet.unwanted.aborted) return;
     if (this.isGone) this.#onError(`no host is left: ${message}`);
     else this.#context.warn(message);
   }

@@ -1,5 +1,6 @@
 // A new supervisor for a batch on other machines whose own has died. It starts no job, since `resume` does that. It lets
 // those under way finish, records every result that the hosts have, and gives the hosts back.
+
 import type { Verdict } from '../../lifecycle/outcome.js';
 import type { Ending } from '../../recorded/supervisor/ending.js';
 import type { Recording } from '../../recorded/supervisor/recording.js';
@@ -7,6 +8,7 @@ import { Fleet } from '../../remote/fleet.js';
 import type { LentHost } from '../../remote/lent-host.js';
 import type { StackContext } from '../../stack/context.js';
 import { RUN_FILES, runFile } from '../../store/root/layout.js';
+import { flushListed } from '../../store/run/flush.js';
 import { batchContext } from '../context.js';
 import { conclude } from '../ending.js';
 import { canRun, JobFile, type JobLine, readJobLines } from '../job-file.js';
@@ -156,7 +158,10 @@ export async function recoverBatch(recording: Recording): Promise<Ending<'batch'
   const recovery = new Recovery(recording);
   const { context, tally, fleet, used } = recovery;
   await recovery.settleJobs();
+  // The write under way, and the one with what has come since it began.
   await recording.log.nextWrite();
+  await recording.log.nextWrite();
+  await flushListed(recording.run, RUN_FILES.logs).catch(() => {});
   await releaseHosts(recording, context, fleet, used, (message) => tally.noteError(message));
   recording.finishers.push(() => ({ files: [RUN_FILES.jobs] }));
   return conclude(context, tally, recording.stop, [])[1];

@@ -41,7 +41,7 @@ export class Display {
     this.isLive = output === 'live';
     this.#isParallel = (request.parallel ?? 1) > 1;
     // Live output is repeated only where it is mixed with that of others, or folded away in a group.
-    const isJustAbove = this.isLive && !this.#isParallel && !this.#isGitHub;
+    const isJustAbove = this.isLive && !this.#isParallel && !this.#isGitHub && !request.spread;
     this.explains = { step: output !== 'none' && !isJustAbove, services: output !== 'none' };
   }
 
@@ -96,7 +96,11 @@ export class Display {
   ended(scenario: ScenarioResult): void {
     if (!this.#isGitHub) return;
     this.#screen.print(this.#isParallel ? this.#wholeGroup(scenario) : github.END_GROUP);
-    const annotation = github.scenarioAnnotation(scenario, this.#pathOf);
+    this.annotate(scenario);
+  }
+
+  annotate(scenario: ScenarioResult): void {
+    const annotation = this.#isGitHub && github.scenarioAnnotation(scenario, this.#pathOf);
     if (annotation) this.#screen.print(annotation);
   }
 

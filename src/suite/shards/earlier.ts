@@ -9,7 +9,7 @@ import { findRoot } from '../../store/root/root.js';
 import type { SuiteSummary } from '../result.js';
 import { narrow, type Selection, scenarioKey } from '../scenarios/select.js';
 import type { Timings } from './deal.js';
-import { mergeShards } from './merge.js';
+import { type MergedSummary, mergeShards } from './merge.js';
 import { findShardRuns, isSummary, type ShardRun, type UnreadableRun } from './shard-runs.js';
 
 const MAX_REPORT_BYTES = 64 * 1024 * 1024;
@@ -70,9 +70,12 @@ export function takeFailed(selection: Selection, given: string, cwd: string, roo
   const runs = findShardRuns([path], cwd);
   const summaries = summariesOf(runs, 'onlyFailed', given);
   // Nothing says which scenarios a missing shard had, so there every one that is not known to have passed is run.
-  const isPartial = runs.length > 1 && mergeShards(runs).shardFaults.length > 0;
+  const merged: Partial<MergedSummary> | undefined = runs.length > 1 ? mergeShards(runs) : summaries[0];
+  const isPartial = (merged?.shardFaults?.length ?? 0) > 0;
   const unparsed = new Set(summaries.flatMap((summary) => summary.unparsed.map(({ name }) => name)));
-  const earlier = summaries.flatMap(({ scenarios }) => scenarios);
+  const earlier = summaries.flatMap(
+    ({ scenarios, shardFaults }: Partial<MergedSummary>) => scenarios?.slice(shardFaults?.length) ?? [],
+  );
   const keysOf = (hasPassed: boolean): Set<string> =>
     new Set(
       earlier

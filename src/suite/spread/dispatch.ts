@@ -102,7 +102,7 @@ export class Dispatch {
   }
 
   async #run(shard: number, place: Place): Promise<void> {
-    const { recording, journal, view, signal } = this.#shared;
+    const { recording, journal, view } = this.#shared;
     const host = await this.#hostAt(place);
     if (host === undefined || recording.stop) return void this.#waiting.push(shard);
     const attempt = { shard, attempt: ++this.#stateOf(shard).attempts, host: host.key };
@@ -119,7 +119,7 @@ export class Dispatch {
       ...{ shard: { ...expected, index: shard }, scenarioIds: shares[shard - 1] ?? [] },
     });
     // Whether it has started is for the host's record to say.
-    const refusal = await host.start(start, signal).then(() => 'it never reached the host', messageOf);
+    const refusal = await host.start(start, this.#fleet.unwanted).then(() => 'it never reached the host', messageOf);
     await this.#see(attempt, place, host, { refusal });
     if (!place.isShared) await this.#release(host);
   }
@@ -138,7 +138,7 @@ export class Dispatch {
     try {
       const status = await attend(this.#shared, host, attempt, known.cursor);
       if (status.stopReason === 'not-started') {
-        if (known.refusal === undefined) return { again: 'unstarted' };
+        if (known.refusal === undefined || this.#shared.recording.stop) return { again: 'unstarted' };
         return { absence: { verdict: 'ENV_ERROR', message: `was not started on ${name}: ${known.refusal}` } };
       }
       if (status.verdict === null) return lost('its supervisor there died, or the host restarted');

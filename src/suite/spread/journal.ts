@@ -59,6 +59,7 @@ export class Journal {
   readonly earlier: readonly JournalLine[];
   readonly #fd: number;
   readonly #named: Promise<void>;
+  #isClosed = false;
 
   constructor(run: RunRef) {
     const path = runFile(run, 'shardJournal');
@@ -68,6 +69,7 @@ export class Journal {
   }
 
   add(line: JournalLine): void {
+    if (this.#isClosed) throw new Error('the run has ended');
     appendLine(this.#fd, JSON.stringify(line));
   }
 
@@ -78,6 +80,7 @@ export class Journal {
   }
 
   close(): void {
+    this.#isClosed = true;
     closeSync(this.#fd);
   }
 }

@@ -107,7 +107,7 @@ export class SpreadSuite {
       isClear = await fleet.close();
     }
     const merged = summarize(recording, outline, dispatch, view);
-    narrateMerge(merged, view, { explains: this.#caller.display?.explains, declaredCount: outline.declaredCount });
+    narrateMerge(merged, view, { display: this.#caller.display, declaredCount: outline.declaredCount });
     const exitCode = isClear || merged.exitCode !== EXIT.success ? merged.exitCode : EXIT.inconclusive;
     return {
       summary: { ...merged, exitCode, warnings: [...view.warnings, ...merged.warnings] },
