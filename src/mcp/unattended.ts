@@ -9,8 +9,18 @@ const PAGERS = ['PAGER', 'GIT_PAGER', 'MANPAGER', 'GH_PAGER', 'AWS_PAGER', 'SYST
 const EDITORS = ['VISUAL', 'EDITOR', 'GIT_EDITOR'];
 const GENERAL = ['PAGER', 'VISUAL', 'EDITOR'];
 
-/** Git hands this to a shell with the file's name. It succeeds, so that a merge or a rebase takes its own message. */
-const NO_GIT_EDITOR = 'echo >&2 "runhold: no editor without pty, so git takes this file as it is:"';
+/**
+ * Git hands this to a shell, followed by the file's name. Where git has prepared a message for a merge, a conflict or a
+ * squash, that is taken. Any other edit fails, since a rebase or an amend would report success with nothing changed.
+ */
+const NO_GIT_EDITOR = [
+  'no_editor() { case $1 in *MERGE_MSG|*COMMIT_EDITMSG)',
+  // biome-ignore lint/suspicious/noTemplateCurlyInString: it is the shell's
+  'for file in MERGE_MSG SQUASH_MSG rebase-merge/message-squash; do [ -e "${1%/*}/$file" ] &&',
+  '{ echo >&2 "runhold: no editor without pty, so git takes its own message"; return; }; done; esac;',
+  'echo >&2 "runhold: no editor without pty: give pty, -m or --no-edit, or set GIT_EDITOR (to true for no change)";',
+  'return 1; }; no_editor',
+].join(' ');
 const NO_PROMPTS = {
   GIT_TERMINAL_PROMPT: '0',
   GCM_INTERACTIVE: 'never',
