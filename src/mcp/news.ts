@@ -12,6 +12,7 @@ import {
   type Told,
   type Wording,
 } from '../api/internal/news.js';
+import type { ShownOutput } from '../api/internal/shown.js';
 import { hasEnded, type Observed, type RunRef, readStatus, summarize } from '../api/internal/status.js';
 import type { RunStatus } from '../api/recorded.js';
 import { cut, fitting, sizeOf } from './budget.js';
@@ -88,11 +89,11 @@ function observationEnvelope(run: RunRef, observed: Observed, observation: Store
 
 /** Words each notification as a `<task-notification>` element. */
 export const envelopesFor =
-  (workspace: Workspace): Wording =>
+  (workspace: Workspace, shown: ShownOutput): Wording =>
   (run, state, about) => {
     if (about && 'ordinal' in about) return observationEnvelope(run, state, about);
     const notice = about
       ? lossNotification(summarize(run, state), about)
-      : endingNotification(run, readStatus(run, state));
+      : endingNotification(run, readStatus(run, state), shown.cursorOf(run));
     return envelopeOf({ ...notice, summary: workspace.shorten(notice.summary) }, RESULT_CHARACTERS);
   };

@@ -72,8 +72,8 @@ export async function serveMcp(settings: ServerSettings, say: (message: string) 
   const workspace = new Workspace(settings.workspace, settings.artifactsDir, toolSet.unknownRunHint);
   const starter = new Starter(workspace, settings, HOST_WORDING);
   const { hosted } = starter;
-  const inbox = new Inbox(hosted, envelopesFor(workspace), say);
   const [sessions, shown] = [new Sessions(starter), new ShownOutput()];
+  const inbox = new Inbox(hosted, envelopesFor(workspace, shown), say);
   const parts = { workspace, starter, sessions, shell, inbox, shown, maxWaitSeconds: settings.maxWaitMs / 1000 };
   const subscriptions = new Subscriptions(workspace);
   function takeOver(): void {

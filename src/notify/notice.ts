@@ -69,7 +69,8 @@ export function lossNotification(run: RunSummary, alert: Alert): Notice {
   };
 }
 
-export function endingNotification(run: RunRef, status: RunStatus): Notice {
+/** Its reader has the output before `cursor` already. */
+export function endingNotification(run: RunRef, status: RunStatus, cursor?: string): Notice {
   const { kind, outcome, stopReason } = status;
   const isMonitor = kind === 'monitor';
   return {
@@ -80,7 +81,7 @@ export function endingNotification(run: RunRef, status: RunStatus): Notice {
     eventCount: isMonitor ? (lastObservation(run)?.ordinal ?? 0) : 0,
     summary: `${subjectOf(status)} ${describeRun(status)}${sparedClause(status)}`,
     // A monitor's lines have been told already, or were filtered out. Its failure may need them all the same.
-    result: isMonitor && outcome !== 'command_failed' ? '' : logTail(run, RESULT_LINES, RESULT_BYTES).trimEnd(),
+    result: isMonitor && outcome !== 'command_failed' ? '' : logTail(run, RESULT_LINES, RESULT_BYTES, cursor).trimEnd(),
     ts: status.finishedAt ?? new Date().toISOString(),
     exitCode: outcome === null ? null : status.exitCode,
   };

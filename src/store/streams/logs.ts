@@ -114,8 +114,8 @@ export async function* followLogs(run: RunRef, query: RunLogQuery, signal?: Abor
   }
 }
 
-/** The last lines of the cleaned output, bounded. */
-export function logTail(run: RunRef, tail: number, maxBytes: number): string {
+/** The last lines of the cleaned output, or of what follows the cursor, bounded. */
+export function logTail(run: RunRef, tail: number, maxBytes: number, cursor?: string): string {
   const observed = mustObserve(run);
-  return readExcerpt(logReaderOf(run, observed), { tail, maxBytes, ended: !isLive(observed) }).text;
+  return readExcerpt(logReaderOf(run, observed), { cursor, tail, maxBytes, ended: !isLive(observed) }).text;
 }
