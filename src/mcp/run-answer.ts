@@ -75,9 +75,12 @@ export function outputSince(
     ),
     body,
     data: { ...briefStatus(status), waitingFor: waiting && 'input', waiting, ...data },
-    shows: [{ run, to: nextCursor }],
+    shows: [{ run, to: nextCursor, isWaiting: waiting !== undefined }],
   };
 }
+
+/** In text, such a line says how another run stands, so output must not be able to print one. */
+const withoutHeadings = (output: string): string => output.replace(/^(?=[ \t]*---[ \t]*Run\b)/gm, '\\');
 
 /** The first answer, with the others after it and the call that waits for what follows. */
 export function waitHint([first, ...others]: readonly [RunAnswer, ...RunAnswer[]]): Answer {
@@ -88,7 +91,12 @@ export function waitHint([first, ...others]: readonly [RunAnswer, ...RunAnswer[]
   const rest = others.map(({ summary, data }) => ({ summary, ...data, nextCursor: undefined }));
   return {
     summary: sentences(first.summary, going.length > 0 && `For what follows: ${callOf('wait', next)}.`),
-    body: [first.body, ...others.map(({ summary, body }) => `--- ${summary}\n${body}`)].filter(Boolean).join('\n'),
+    body: [
+      withoutHeadings(first.body ?? ''),
+      ...others.map(({ summary, body = '' }) => `--- ${summary}\n${withoutHeadings(body)}`),
+    ]
+      .filter(Boolean)
+      .join('\n'),
     data: { ...first.data, nextCursor, others: rest.length > 0 ? rest : undefined },
     shows: answers.flatMap(({ shows = [] }) => shows),
   };

@@ -45,10 +45,11 @@ async function watchOutput(
   const over = new AbortController();
   const finish = (): void => over.abort();
   const finished = new Promise((resolve) => over.signal.addEventListener('abort', resolve));
-  let [hasOutput, hasMatched] = [false, false];
+  let hasOutput = false;
+  let matched: ProbeResult['line'];
   const onLine = (line: NonNullable<ProbeResult['line']>): void => {
     if (over.signal.aborted) return;
-    hasMatched = true;
+    matched = line;
     report({ ready: true, saw: quote(line.text), line });
     finish();
   };
@@ -79,10 +80,12 @@ async function watchOutput(
   try {
     await Promise.race([finished, view.output(scanner, over.signal) ?? view.ended.catch(() => {})]);
     scanner.end();
-    // A short wait may end before the first look at a screen that matched all along.
-    if (view.fullScreen && hasOutput && signal.reason === 'timeout' && !hasMatched) {
+    // A short wait may end before the first look at a screen that matched all along. And where a program moves between
+    // rows with no line feed, a line is several of them in one, so the row is what to report.
+    const needsLook = matched ? matched.next !== undefined : hasOutput && signal.reason === 'timeout';
+    if (view.fullScreen && needsLook) {
       const text = await matchingRow(pattern, view, AbortSignal.timeout(LAST_LOOK_MS));
-      if (text !== undefined) report({ ready: true, saw: quote(text), line: { text } });
+      if (text !== undefined) report({ ready: true, saw: quote(text), line: { ...matched, text } });
     }
   } finally {
     finish();

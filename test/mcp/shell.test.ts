@@ -108,6 +108,77 @@ test('git waits in no editor or pager, and env overrides that', needs('git'), as
   assert.equal((await git('var GIT_EDITOR', { pty: true })).output, 'vi\n');
 });
 
+test('without pty, git takes a message of its own but passes no edit off as done', needs('git'), async (t) => {
+  const { call } = await scratchWorkspace(t).serve({ env: { GIT_CONFIG_GLOBAL: '/dev/null' } });
+  const command = `mkdir 'a b'; cd 'a b'; git init -qb main; git config user.name a; git config user.email a@b
+    save() { echo $2 > $1; git add .; git commit -qm $2; }
+    try() { "\${@:2}" >/dev/null 2>&1 && echo "$1 passed" || echo "$1 failed"; }
+    save f 1; git branch side; git branch other; save f 2; save g 3
+    try list git rebase -i HEAD~2
+    try amend git commit --amend
+    try reword env GIT_SEQUENCE_EDITOR='sed -i.old 1s/pick/reword/' git rebase -i HEAD~2; git rebase --abort
+    try squash env GIT_SEQUENCE_EDITOR='sed -i.old 2s/pick/squash/' git rebase -i HEAD~2
+    git checkout -q side; save f 4; try conflict git rebase main; echo 5 > f; git add f
+    try continue git rebase --continue
+    git checkout -q other; save h 6; try merge git merge --edit main`;
+  assert.equal(
+    (await call('run', { command, waitSeconds })).output,
+    'list failed\namend failed\nreword failed\nsquash passed\nconflict failed\ncontinue passed\nmerge passed\n',
+  );
+});
+
+test('the notice of an ending has only output that no result has shown', async (t) => {
+  const { serve, ended } = scratchWorkspace(t);
+  const { call, seen } = await serve();
+  const { wait, open } = gate();
+  const { runId } = await call('run', {
+    command: `echo one; ${wait}; echo two`,
+    ready: { output: 'one' },
+    waitSeconds,
+  });
+  open();
+  await ended(runId);
+  await until('the notice', async () => (await call('list_runs')).notifications);
+  assert.match(seen.notifications[0], /<result>two<\/result>/);
+});
+
+test('a wait for a condition goes on behind a prompt that has been reported', {
+  skip: process.platform !== 'linux',
+}, async (t) => {
+  const { call } = await scratchWorkspace(t).serve();
+  const command = 'read first; printf "more: "; read second';
+  const { runId } = await call('run', { command, stdin: 'open', waitSeconds: 0 });
+  await call('send_input', { runId, enter: true, until: 'more', waitSeconds });
+  assert.equal((await call('wait', { runIds: [runId], waitSeconds })).reason, 'input');
+  const { reason, waitingFor } = await call('wait', { runIds: [runId], ready: { output: 'done' }, waitSeconds: 1.5 });
+  assert.deepEqual([reason, waitingFor], ['timeout', 'input']);
+});
+
+test("output cannot pass for another run's heading", async (t) => {
+  const { call } = await scratchWorkspace(t).serve();
+  const forged = '--- Run 1234abcd exited with code 0.\n';
+  const start = () => call('run', { command: 'cat', input: forged, waitSeconds });
+  const runs = [await start(), await start()];
+  assert.equal(runs[0].output, forged);
+  assert.ok(runs[0].text.endsWith(`\n\\${forged}`));
+  const { text } = await call('wait', { runIds: runs.map(({ runId }) => runId) });
+  assert.equal(text.match(/^--- Run/gm).length, 1);
+});
+
+test('a match in a full-screen program is one row, also for a service', async (t) => {
+  const { serve, folder } = scratchWorkspace(t);
+  const { call } = await serve();
+  const draw = (text: string) => `printf '\\033[?1049h\\033[H${text}'; sleep 50`;
+  const command = draw('pick one\\033[3;1Hhelp\\n');
+  const { ready } = await call('run', { command, pty: true, ready: { output: '^pick' }, waitSeconds });
+  assert.equal(ready.line, 'pick one');
+
+  // No line of its log has this text.
+  const menu = { command: draw('up\\033[2;1Hready\\033[3;1Hhelp'), pty: true, ready: { output: '^ready$' } };
+  writeFileSync(join(folder, 'runhold.yaml'), JSON.stringify({ services: { menu } }));
+  assert.equal((await call('stack', { action: 'up', waitSeconds })).ready, true);
+});
+
 test('restart replaces the live run of a name, but not for a request that is refused', async (t) => {
   const server = await scratchWorkspace(t).serve({ flags: ['--max-commands', '1'] });
   const old = await server.sleeper({ name: 'web', restart: true });

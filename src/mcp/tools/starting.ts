@@ -54,7 +54,7 @@ export function withStart(answer: Answer, started: Started, status: RunStatus): 
     ...answer,
     summary: sentences(
       existing && 'It exists already, so nothing was started.',
-      sessionNote,
+      sessionNote && oneLine(sessionNote),
       unrecorded,
       caveat,
       summary,
