@@ -11,6 +11,7 @@ import { Scheduler } from '../suite/scenarios/scheduler.js';
 import { commandTemplate } from './command.js';
 import { batchContext } from './context.js';
 import { conclude } from './ending.js';
+import { type Held, HeldOutput, replaying } from './held.js';
 import { inputOf } from './input.js';
 import type { ItemGroups } from './items.js';
 import { type JobContext, nameOf, runJob } from './job.js';
@@ -18,6 +19,7 @@ import { canRun, type Input, type Item, JobFile } from './job-file.js';
 import { GatheredWrites, Turns, type Write } from './output.js';
 import type { BatchSpec } from './plan.js';
 import { ItemQueue } from './queue.js';
+import { Receipts } from './receipts.js';
 import type { BatchResult, JobResult } from './result.js';
 import { type JobRunner, localRunner } from './runner.js';
 import { Spool } from './spool.js';
@@ -30,6 +32,8 @@ export interface BatchCaller {
   readonly items?: ItemGroups;
   /** Gets the jobs' output as it is, and runhold's own lines. */
   readonly write?: Write;
+  /** Resolves when the reader has all that `write` has got so far. */
+  readonly delivered?: () => Promise<unknown>;
   readonly onJob?: (job: JobResult) => unknown;
 }
 
@@ -54,6 +58,8 @@ export class BatchRun {
   /** The runner, once for each job that it takes at a time. */
   readonly #slots: readonly JobRunner[];
   readonly #file: JobFile;
+  readonly #held: HeldOutput;
+  readonly #receipts: Receipts;
   #shared: JobContext;
   #isMidLine = false;
 
@@ -75,6 +81,8 @@ export class BatchRun {
       : localRunner(context, spec);
     this.#slots = Array<JobRunner>(this.#runner.slots).fill(this.#runner);
     this.#file = new JobFile(run, this.#slots.length);
+    this.#held = new HeldOutput(run, recording.secrets);
+    this.#receipts = new Receipts(this.#file, this.#held, () => this.#arrived());
     this.#shared = {
       ...{ context, retries: spec.retries, write: this.#write, junit: undefined, onJob },
       commandOf: commandTemplate(file, args, options.shell === true),
@@ -96,6 +104,14 @@ export class BatchRun {
     return this.#output.write(bytes, stream);
   };
 
+  async #arrived(): Promise<void> {
+    this.#output.flush();
+    await this.#caller.delivered?.();
+    // The write under way may have begun before the last bytes came.
+    await this.#recording.log.nextWrite();
+    await this.#recording.log.nextWrite();
+  }
+
   #say(text: string): void {
     void this.#write(Buffer.from(`${this.#isMidLine ? '\n' : ''}runhold: ${text}\n`), 'stderr');
   }
@@ -115,9 +131,11 @@ export class BatchRun {
   #count(item: Item): void {
     const tally = this.#tally;
     tally.total++;
-    const why = item.unknown
-      ? `may have run before a crash, so it is run again only with ${spell('rerunUnknown')}`
-      : item.withheld && 'held a secret and was not stored, so it cannot be run again';
+    const why = item.held
+      ? undefined
+      : item.unknown
+        ? `may have run before a crash, so it is run again only with ${spell('rerunUnknown')}`
+        : item.withheld && 'held a secret and was not stored, so it cannot be run again';
     this.#shared.junit?.add(item, why ?? 'was not started');
     if (why === undefined) return;
     if (item.unknown) tally.unknown++;
@@ -129,7 +147,7 @@ export class BatchRun {
     try {
       for await (const items of input.items) {
         for (const item of items) this.#count(item);
-        await this.#queue.add(items.filter(canRun));
+        await this.#queue.add(items.filter((item) => canRun(item) || item.held));
       }
     } catch (error) {
       if (this.#tally.isReading) this.#noteError(`the input broke off: ${messageOf(error)}`);
@@ -163,9 +181,12 @@ export class BatchRun {
 
   async #runItem(item: Item, runner: JobRunner): Promise<void> {
     const [tally, context, place] = [this.#tally, this.#context, this.#turns.nextPlace()];
-    if (!(await this.#recordStart(item))) return this.#turns.take(place, undefined);
+    if (!item.held && !(await this.#recordStart(item))) return this.#turns.take(place, undefined);
     tally.running++;
-    const { last, attempts, durationMs, turn } = await runJob(this.#shared, item, runner);
+    const source = item.held ? replaying(this.#recording.run, item.held) : runner;
+    const { last, attempts, durationMs, printed, turn } = await runJob(this.#shared, item, source);
+    if (item.held?.scrubbed)
+      this.#noteError(`${nameOf(context, item)} printed a secret, so its output is shown scrubbed`);
     if (last.isUnstarted) return this.#putBack(item, place);
     const { verdict, isUnknown } = last;
     const { number } = item;
@@ -176,17 +197,19 @@ export class BatchRun {
       tally.list({ number, name: context.safe(item.item), verdict, message });
       context.host.emit('job-failed', { number, verdict, attempts, message, durationMs: Math.round(durationMs) });
     }
+    let held: Held | undefined = item.held;
     try {
-      if (!isUnknown) this.#file.end({ end: number, verdict, attempts, message });
+      if (verdict === 'PASS' && printed.length > 0) held ??= await this.#held.add(this.#shared.spool, printed);
+      if (!isUnknown) this.#file.end({ end: number, verdict, attempts, message, held });
     } catch (error) {
       this.#breakOff(`the result of item ${number} could not be recorded: ${messageOf(error)}`);
     }
-    await this.#turns.take(place, turn);
+    await this.#turns.take(place, () => turn().finally(() => held && this.#receipts.noteWritten(number, held)));
   }
 
   async #runJobs(): Promise<void> {
-    const input = await inputOf(this.#recording, this.#spec, this.#file, this.#caller.items).catch((error: unknown) =>
-      this.#noteError(`nothing was started: ${messageOf(error)}`),
+    const input = await inputOf(this.#recording, this.#spec, this.#file, this.#held, this.#caller.items).catch(
+      (error: unknown) => this.#noteError(`nothing was started: ${messageOf(error)}`),
     );
     if (!input) return;
     try {
@@ -251,6 +274,8 @@ export class BatchRun {
       this.#output.flush();
       clearInterval(noting);
       restoreHeap?.();
+      this.#receipts.close();
+      this.#held.close();
       this.#file.close();
     }
   }

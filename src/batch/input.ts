@@ -3,6 +3,7 @@ import { writeDurably } from '../os/files/private.js';
 import type { Recording } from '../recorded/supervisor/recording.js';
 import { type StoredStart, storable } from '../recorded/supervisor/restart.js';
 import { runFile } from '../store/root/layout.js';
+import type { HeldOutput } from './held.js';
 import type { ItemGroups } from './items.js';
 import type { Input, Item, JobFile } from './job-file.js';
 import type { BatchSpec } from './plan.js';
@@ -65,9 +66,15 @@ function recorded({ secrets }: Recording, file: JobFile, groups: ItemGroups, onC
   };
 }
 
-export async function inputOf(recording: Recording, spec: BatchSpec, file: JobFile, own?: ItemGroups): Promise<Input> {
+export async function inputOf(
+  recording: Recording,
+  spec: BatchSpec,
+  file: JobFile,
+  held: HeldOutput,
+  own?: ItemGroups,
+): Promise<Input> {
   await storeStart(recording, spec);
-  if (spec.resumes) return (await import('./remaining.js')).takeOver(recording, spec.resumes, file);
+  if (spec.resumes) return (await import('./remaining.js')).takeOver(recording, spec.resumes, file, held);
   if (own) return recorded(recording, file, own);
   const { groups, close } = (await import('./sending.js')).receiveItems(recording.run, spec.sender);
   return recorded(recording, file, groups, close);

@@ -11,6 +11,7 @@ import { flushDirectoryAhead, openPrivate } from '../os/files/private.js';
 import { appendLine } from '../store/root/append.js';
 import { type RunRef, runFile } from '../store/root/layout.js';
 import { parseObject } from '../store/root/read-file.js';
+import type { Held } from './held.js';
 import { splitAt } from './items.js';
 
 export interface Item {
@@ -21,6 +22,8 @@ export interface Item {
   readonly withheld?: true;
   /** An earlier batch may have run it. */
   readonly unknown?: true;
+  /** It passed in an earlier batch, which crashed before it had shown this output. */
+  readonly held?: Held;
 }
 
 /** A batch's items, as its supervisor gets them. */
@@ -40,9 +43,17 @@ export type JobLine =
   | { readonly start: number }
   /** It is proven that no host started it after all. */
   | { readonly unstarted: number }
-  | { readonly end: number; readonly verdict: Verdict; readonly attempts: number; readonly message?: string };
+  /** The output of these passed jobs has reached the reader and the log. */
+  | { readonly shown: readonly number[] }
+  | {
+      readonly end: number;
+      readonly verdict: Verdict;
+      readonly attempts: number;
+      readonly message?: string;
+      readonly held?: Held;
+    };
 
-export const canRun = ({ withheld, unknown }: Item): boolean => !withheld && !unknown;
+export const canRun = ({ withheld, unknown, held }: Item): boolean => !withheld && !unknown && !held;
 
 /** Starts are allowed about a second ahead, and at most this many times as many as lately ended. */
 const MOST_GROWTH = 8;

@@ -26,6 +26,8 @@ export interface EndedJob {
   readonly last: JobAttempt;
   readonly attempts: number;
   readonly durationMs: number;
+  /** By the last attempt. It can be read until the turn is taken. */
+  readonly printed: Printed;
   readonly turn: Turn;
 }
 
@@ -33,7 +35,11 @@ export interface EndedJob {
 export const nameOf = ({ host }: StackContext, { number, item }: Item): string =>
   `item ${number} ${quote(host.secrets.scrub(item))}`;
 
-async function attemptOnce(shared: JobContext, item: Item, runner: JobRunner): Promise<[JobAttempt, Printed]> {
+async function attemptOnce(
+  shared: JobContext,
+  item: Item,
+  runner: Pick<JobRunner, 'run'>,
+): Promise<[JobAttempt, Printed]> {
   const { context, spool, junit } = shared;
   const printed: Printed = [];
   const forReport = junit?.newOutput();
@@ -71,7 +77,7 @@ async function writeAndReport(
   }
 }
 
-export async function runJob(shared: JobContext, item: Item, runner: JobRunner): Promise<EndedJob> {
+export async function runJob(shared: JobContext, item: Item, runner: Pick<JobRunner, 'run'>): Promise<EndedJob> {
   const { context, spool, write } = shared;
   const began = context.elapsedMs();
   const retried: [JobAttempt, Printed][] = [];
@@ -99,5 +105,5 @@ export async function runJob(shared: JobContext, item: Item, runner: JobRunner):
     }
     tell(context, item, last);
   };
-  return { last, attempts, durationMs, turn };
+  return { last, attempts, durationMs, printed, turn };
 }

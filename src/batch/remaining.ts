@@ -1,5 +1,6 @@
 // What a batch has left to do, and how the batch that resumes it takes that over. Each batch is resumed at most once,
 // by the run that its local/resumed.json names, so two resumptions can never both run an item.
+import { rmSync } from 'node:fs';
 import { Refusal } from '../base/errors.js';
 import { flushDirectoryAhead, writeDurably } from '../os/files/private.js';
 import { platform } from '../os/platform.js';
@@ -10,6 +11,8 @@ import { RUN_FILES, type RunRef, runFile, runRef } from '../store/root/layout.js
 import { takeRunLock } from '../store/root/locks.js';
 import { readJson } from '../store/root/read-file.js';
 import { mustObserve } from '../store/run/status.js';
+import { PASSED, readFates } from './fates.js';
+import { type HeldOutput, isHeldWhole } from './held.js';
 import { canRun, type Input, type Item, type JobFile, readJobLines } from './job-file.js';
 import type { BatchSpec } from './plan.js';
 
@@ -28,45 +31,38 @@ function isFileWhole(run: RunRef): boolean {
   return files.includes(RUN_FILES.jobs) || (boot !== UNKNOWN_BOOT && boot === bootOf(supervisor?.bootId));
 }
 
-interface Fates {
-  readonly fates: Map<number, 'started' | 'passed' | 'failed'>;
-  /** How many of the items that can be run may have started with no line to show for it. */
-  readonly inDoubt: number;
-  readonly isInputWhole: boolean;
-}
-
-async function readFates(run: RunRef): Promise<Fates> {
-  const fates: Fates['fates'] = new Map();
-  let [mayStart, items, isInputWhole] = [0, 0, false];
-  for await (const lines of readJobLines(run)) {
-    for (const line of lines) {
-      if ('item' in line) items++;
-      else if ('items' in line) isInputWhole = line.whole && line.items === items;
-      else if ('mayStart' in line) mayStart = line.mayStart;
-      else if ('start' in line) fates.set(line.start, 'started');
-      else if ('unstarted' in line) fates.delete(line.unstarted);
-      else fates.set(line.end, line.verdict === 'PASS' ? 'passed' : 'failed');
-    }
-  }
-  return { fates, inDoubt: isFileWhole(run) ? 0 : mayStart, isInputWhole };
-}
-
 const itemsAmong = (lines: readonly object[]): Item[] => lines.filter((line): line is Item => 'item' in line);
 
-/** Copies the items that have not passed. Returns how many they are, and whether the first input had ended. */
-async function copyRemaining(from: RunRef, to: JobFile, rerunUnknown: boolean): Promise<[number, boolean]> {
-  const { fates, inDoubt, isInputWhole } = await readFates(from);
+/**
+ * Copies the items that have not passed, and those whose output was not shown. Returns how many they are, and whether
+ * the first input had ended.
+ */
+async function copyRemaining(
+  from: RunRef,
+  to: JobFile,
+  output: HeldOutput,
+  rerunUnknown: boolean,
+): Promise<[number, boolean]> {
+  const { fates, unshown, mayStart, isInputWhole } = await readFates(from);
+  // After a power cut, a job may have started with no line to show for it, and held output may be anything.
+  const isWhole = isFileWhole(from);
+  const inDoubt = isWhole ? 0 : mayStart;
   let [place, count] = [0, 0];
   for await (const lines of readJobLines(from)) {
-    const remaining = itemsAmong(lines).flatMap((entry): Item | [] => {
+    const remaining: Item[] = [];
+    for (const entry of itemsAmong(lines)) {
       const { number, item, withheld } = entry;
       // An item with a secret is left out of the count, which can only put more of the others in doubt.
       const mayHaveStarted = canRun(entry) ? ++place <= inDoubt : entry.unknown;
       const fate = fates.get(number);
-      if (fate === 'passed') return [];
-      const isUnknown = fate === 'started' || (fate === undefined && mayHaveStarted);
-      return { number, item, withheld, unknown: (isUnknown && !rerunUnknown) || undefined };
-    });
+      const held = unshown.get(number);
+      if (held && isWhole && isHeldWhole(from, held)) {
+        remaining.push({ number, item, withheld, held: await output.copy(from, held) });
+      } else if (held || fate !== PASSED) {
+        const isUnknown = held !== undefined || fate === 'started' || (fate === undefined && mayHaveStarted);
+        remaining.push({ number, item, withheld, unknown: (isUnknown && !rerunUnknown) || undefined });
+      }
+    }
     to.append(remaining);
     count += remaining.length;
   }
@@ -79,6 +75,7 @@ export async function takeOver(
   { run }: Recording,
   { runId, rerunUnknown }: NonNullable<BatchSpec['resumes']>,
   file: JobFile,
+  output: HeldOutput,
 ): Promise<Input> {
   const old = runRef(run.root, runId);
   const lock = await retry(LOCK_PATIENCE_MS, () => takeRunLock(old, 'janitor'));
@@ -87,10 +84,11 @@ export async function takeOver(
     if (lock === undefined || successorOf(old) !== undefined) {
       throw new Refusal(`another process has resumed run ${runId} meanwhile`, 'wrong_state');
     }
-    copied = await copyRemaining(old, file, rerunUnknown);
+    copied = await copyRemaining(old, file, output, rerunUnknown);
     await file.flush();
     await writeDurably(runFile(old, 'resumed'), `${JSON.stringify({ runId: run.id })}\n`);
     await flushDirectoryAhead(runFile(old, 'local'));
+    rmSync(runFile(old, 'held'), { recursive: true, force: true });
   } finally {
     lock?.close();
   }

@@ -50,20 +50,22 @@ export class Spool {
     return { file, offset, length };
   }
 
-  /** Each piece can be taken once. */
+  read(piece: Piece): Buffer {
+    if (typeof piece === 'string') return Buffer.from(piece, 'latin1');
+    if (!('file' in piece)) return piece;
+    const bytes = Buffer.allocUnsafe(piece.length);
+    return bytes.subarray(0, readSync(piece.file.fd, bytes, 0, piece.length, piece.offset));
+  }
+
+  /** Reads a piece for the last time. */
   take(piece: Piece): Buffer {
-    if (typeof piece === 'string' || !('file' in piece)) {
-      this.#inMemory -= piece.length;
-      return typeof piece === 'string' ? Buffer.from(piece, 'latin1') : piece;
+    const bytes = this.read(piece);
+    if (typeof piece === 'string' || !('file' in piece)) this.#inMemory -= piece.length;
+    else if (--piece.file.pieces === 0) {
+      if (piece.file === this.#current) this.#current = undefined;
+      closeSync(piece.file.fd);
     }
-    const { file, offset, length } = piece;
-    const bytes = Buffer.allocUnsafe(length);
-    const read = readSync(file.fd, bytes, 0, length, offset);
-    if (--file.pieces === 0) {
-      if (file === this.#current) this.#current = undefined;
-      closeSync(file.fd);
-    }
-    return bytes.subarray(0, read);
+    return bytes;
   }
 
   /** The output is not scrubbed yet, so its file loses its name before anything is written to it. */

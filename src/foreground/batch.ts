@@ -5,6 +5,7 @@ import { BatchRun } from '../batch/batch-run.js';
 import type { ItemGroups } from '../batch/items.js';
 import type { Write } from '../batch/output.js';
 import type { BatchResult } from '../batch/result.js';
+import type { StreamName } from '../os/types.js';
 import { admit, type RecordingPlan } from '../recorded/launcher/request.js';
 import type { Recording } from '../recorded/supervisor/recording.js';
 import { Holdback } from '../run/holdback.js';
@@ -21,11 +22,13 @@ const MOST_UNREAD_BYTES = 256 * 1024;
 /** What a write that waits costs in memory, beside its bytes. */
 const WRITE_BYTES = 256;
 
-function paced(wrapper: Wrapper, holdback: Holdback): Write {
+function paced(wrapper: Wrapper, holdback: Holdback): { write: Write; delivered(): Promise<unknown> } {
   let unread = 0;
-  return (bytes, stream) => {
+  const lastSent: Partial<Record<StreamName, Promise<void>>> = {};
+  const write: Write = (bytes, stream) => {
     const sent = wrapper.send(bytes, stream);
     if (sent === undefined) return undefined;
+    lastSent[stream] = sent;
     const cost = bytes.length + WRITE_BYTES;
     unread += cost;
     void sent.then(() => {
@@ -33,6 +36,7 @@ function paced(wrapper: Wrapper, holdback: Holdback): Write {
     });
     return unread > MOST_UNREAD_BYTES ? holdback.until(sent) : undefined;
   };
+  return { write, delivered: () => Promise.all(Object.values(lastSent)) };
 }
 
 function closingLine({ id, jobs }: BatchResult): string {
@@ -55,7 +59,7 @@ export async function batchInForeground(
   say(`recording run ${admission.request.run.id}${isTyped ? '; type its items, and end with Ctrl-D' : ''}`);
 
   const holdback = new Holdback();
-  const write = paced(wrapper, holdback);
+  const { write, delivered } = paced(wrapper, holdback);
   const line = isatty(2) && process.env.TERM !== 'dumb' && !isTyped ? new ProgressLine(write) : undefined;
   let batch: BatchRun | undefined;
   const exit = await supervise(wrapper, admission, async (recording, spec) => {
@@ -63,7 +67,7 @@ export async function batchInForeground(
     // A reader that has stalled must not keep a cancelled batch from recording its result.
     recording.onStop(holdback.end);
     if (spec.hosts) leaveOnceCancelIsPending(wrapper, recording);
-    const run = new BatchRun(recording, spec, { isDedicated: true, items, write: line?.write ?? write });
+    const run = new BatchRun(recording, spec, { isDedicated: true, items, write: line?.write ?? write, delivered });
     batch = run;
     const redrawing = line && setInterval(() => line.draw(run.progress()), REDRAW_MS);
     try {

@@ -57,6 +57,44 @@ describe('each --resume', { concurrency: 3 }, () => {
     assert.deepEqual([(await resume('--rerun-unknown')).code, starts()], [0, 'a b c b d c']);
   });
 
+  /** `a` hangs, so the output of the others is still waiting when the supervisor is killed. */
+  async function crashedWithOutputHeld(rest: string, env = {}) {
+    const batch = witnessed(`a) exec sleep $S;; ${rest}`, ['--detach', '--keep-order', '-j2']);
+    await batch.runhold(batch.args, { input: 'first\na\nb\nc\n', env: { S: uniqueSeconds(), ...env } });
+    const record = () => readFileSync(batch.file(ID, 'local/jobs.jsonl'), 'utf8');
+    await until('the last job', () => record().includes('"end":4') && record().includes('"shown":[1]'));
+    await killWithGuardian(batch.manifest(ID).supervisor.pid);
+    batch.mend();
+    return batch;
+  }
+
+  test('shows the output of passed jobs that a crash had kept back, once, and does not run them', async () => {
+    const { resume, starts, root } = await crashedWithOutputHeld('b) seq 700000; echo note >&2;; *) echo {};;');
+    const { code, stdout, stderr } = await resume('--rerun-unknown');
+    const numbers = Array.from({ length: 700_000 }, (_, index) => `${index + 1}\n`).join('');
+    assert.deepEqual([code, stdout === `${numbers}c\n`, /^note$/m.test(stderr)], [0, true, true]);
+    assert.deepEqual(starts().split(' ').sort(), ['a', 'a', 'b', 'c', 'first']);
+    assert.equal((await resume()).stdout, '');
+    assert.deepEqual(
+      readdirSync(root, { recursive: true }).filter((path) => /held.\d/.test(path)),
+      [],
+    );
+  });
+
+  test('keeps no secret in output that waits, and does not pass that output off as whole', async () => {
+    const { resume } = await crashedWithOutputHeld('*) echo {} $API_TOKEN;;', { API_TOKEN: 'hunter2-hunter2' });
+    const { code, stdout, stderr } = await resume('--rerun-unknown');
+    assert.equal(code, 4);
+    assert.match(stdout, /^b (?!hunter).+\nc (?!hunter).+\n$/);
+    assert.match(stderr, /item 3 "b" printed a secret/);
+  });
+
+  test('names a passed job whose waiting output is gone', async () => {
+    const { resume, file } = await crashedWithOutputHeld('*) echo {};;');
+    writeFileSync(file(ID, 'local/held/1'), '');
+    assert.match((await resume()).stderr, /item 4 "c" may have run/);
+  });
+
   test('after a power cut, takes no job for unstarted just because its line was lost', async () => {
     const { starts, resume, runhold, file, edit, manifest } = await crashed();
     await runhold(['reap']);

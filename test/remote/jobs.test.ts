@@ -86,6 +86,16 @@ test('after its supervisor has died, resume takes the results of the jobs that w
   assert.deepEqual([rig.seen(), rig.loans()], [itemsUpTo(5), []]);
 });
 
+test('after its supervisor has died, the log gets the output that was waiting for its turn', async () => {
+  const rig = twoHosts();
+  const id = await detach(rig, 2, '--keep-order', ...job(`if [ {} = 1 ]; then ${rig.awaits('go')}; fi; echo done {}`));
+  await until('the second job', () => rig.manifest(id).jobs?.passed === 1);
+  await kill(rig.manifest(id).supervisor.pid);
+  rig.signal('go');
+  assert.equal((await rig.runhold(['wait', id])).code, 0);
+  assert.equal((await rig.runhold(['logs', id, '--stream', 'stdout'])).stdout, 'done 1\ndone 2\n');
+});
+
 test('a cancel stops the jobs, and with no host nothing starts', async () => {
   const rig = twoHosts();
   const id = await detach(rig, 4, ...job('exec sleep 60'));

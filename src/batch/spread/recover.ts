@@ -1,7 +1,6 @@
 // A new supervisor for a batch on other machines whose own has died. It starts no job, since `resume` does that. It lets
 // those under way finish, records every result that the hosts have, and gives the hosts back.
 
-import type { Verdict } from '../../lifecycle/outcome.js';
 import type { Ending } from '../../recorded/supervisor/ending.js';
 import type { Recording } from '../../recorded/supervisor/recording.js';
 import { Fleet } from '../../remote/fleet.js';
@@ -11,6 +10,8 @@ import { RUN_FILES, runFile } from '../../store/root/layout.js';
 import { flushListed } from '../../store/run/flush.js';
 import { batchContext } from '../context.js';
 import { conclude } from '../ending.js';
+import { type Fate, readFates } from '../fates.js';
+import { isHeldWhole, readHeld } from '../held.js';
 import { canRun, JobFile, type JobLine, readJobLines } from '../job-file.js';
 import { type Printed, writeOut } from '../output.js';
 import type { JobAttempt } from '../runner.js';
@@ -24,21 +25,6 @@ import { type WorkerNews, workerId } from './protocol.js';
 interface Launch {
   readonly printed: Printed;
   attempt?: JobAttempt;
-}
-
-type Fate = { readonly verdict: Verdict; readonly message?: string } | 'started';
-
-async function readRecord({ run }: Recording): Promise<{ fates: Map<number, Fate>; mayStart: number }> {
-  const record = { fates: new Map<number, Fate>(), mayStart: 0 };
-  for await (const lines of readJobLines(run)) {
-    for (const line of lines) {
-      if ('mayStart' in line) record.mayStart = line.mayStart;
-      else if ('start' in line) record.fates.set(line.start, 'started');
-      else if ('unstarted' in line) record.fates.delete(line.unstarted);
-      else if ('end' in line) record.fates.set(line.end, line);
-    }
-  }
-  return record;
 }
 
 class Recovery {
@@ -125,15 +111,14 @@ class Recovery {
 
   async settleJobs(): Promise<void> {
     const recording = this.#recording;
-    const { fates, mayStart } = await readRecord(recording);
+    const { fates, unshown, mayStart, isInputWhole } = await readFates(recording.run);
     const isFinal = readProgress(recording).unfetched !== undefined;
     const hosts = this.fleet.recall().filter(({ contact }) => !isFinal && contact.token !== undefined);
     await Promise.all(hosts.map((host) => this.#readHost(host, fates)));
     const added: JobLine[] = [];
-    let [place, isWhole] = [0, false];
+    let place = 0;
     for await (const lines of readJobLines(recording.run)) {
       for (const line of lines) {
-        if ('items' in line) isWhole = line.whole;
         if (!('item' in line)) continue;
         let fate = fates.get(line.number) ?? (line.unknown && 'started');
         const mayHaveStarted = (canRun(line) && ++place <= mayStart) || fate !== undefined;
@@ -143,13 +128,17 @@ class Recovery {
           added.push(news);
           fate = 'end' in news ? news : 'start' in news ? 'started' : undefined;
         }
+        // It stays on record as not shown, since a reader of the batch's stdout has not had it either.
+        const held = isFinal ? undefined : unshown.get(line.number);
+        if (held && !isHeldWhole(recording.run, held)) fate = 'started';
+        else if (held) await readHeld(recording.run, held, (bytes, stream) => void recording.log.write(bytes, stream));
         this.#count(line.number, line.item, fate);
       }
     }
     const file = new JobFile(recording.run, 0);
     file.append(added);
     file.close();
-    if (!isWhole) this.tally.noteError(`its supervisor died, and nothing after item ${this.tally.total} was read`);
+    if (!isInputWhole) this.tally.noteError(`its supervisor died, and nothing after item ${this.tally.total} was read`);
     else if (this.tally.counts().notStarted > 0) this.tally.noteError('its supervisor died: resume it to run the rest');
   }
 }

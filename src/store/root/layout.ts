@@ -55,6 +55,7 @@ export const RUN_FILES = {
   batch: 'local/batch.json',
   jobs: 'local/jobs.jsonl',
   resumed: 'local/resumed.json',
+  held: 'local/held',
   spool: 'local/output.tmp',
   hosts: 'local/hosts',
   remote: 'local/remote.json',
