@@ -4,7 +4,7 @@ import { dirname, join } from 'node:path';
 import { test } from 'node:test';
 import { setEntryFolder } from '../../src/os/host/installation.js';
 import { kubernetes } from '../../src/remote/drivers/kubernetes/driver.js';
-import { LIBRARY } from '../support/paths.js';
+import { LIBRARY, REPO } from '../support/paths.js';
 import { isAlive } from '../support/processes.js';
 import { kill, remoteRig } from '../support/remote.js';
 import { until } from '../support/until.js';
@@ -20,7 +20,8 @@ const NO_ROOM = {
 function clusterRig() {
   const rig = remoteRig();
   const at = rig.onHost;
-  const standIn = `#!/bin/sh\nexec '${process.execPath}' '${join(__dirname, '../support/kubectl.js')}' '${at('')}' "$@"\n`;
+  const program = join(REPO, 'test/system/docs/given/kubernetes/bin/kubectl');
+  const standIn = `#!/bin/sh\nSTAND_IN_CLUSTER='${at('')}' exec '${process.execPath}' '${program}' "$@"\n`;
   writeFileSync(at('bin/kubectl'), standIn, { mode: 0o755 });
   mkdirSync(at('pods'));
   const lines = (name: string) =>
