@@ -7,10 +7,15 @@ import { BUSYBOX_IMAGE } from './cluster/images.js';
 import { eventually, kubernetesNetwork, ON_CLUSTER } from './cluster/kubernetes.js';
 import { awaits, note } from './cluster/network.js';
 import { assertAbandoned, begin, checkPromises } from './cluster/promises.js';
+import { checkSpreading } from './cluster/spreading.js';
 
 const { network, start, kubectl, untilSchedulable, requests } = kubernetesNetwork();
 const client = clientOf(network);
-const lab = { network, client, on: ON_CLUSTER, onBoth: ON_CLUSTER };
+const lab = { network, client, on: ON_CLUSTER, onBoth: [...ON_CLUSTER, '--pod-template', 'spread.yaml'] };
+
+const EVENLY = `{maxSkew: 1, topologyKey: kubernetes.io/hostname, whenUnsatisfiable: DoNotSchedule, nodeTaintsPolicy: Honor,
+  labelSelector: {}, matchLabelKeys: [io.runhold.run]}`;
+client.write('spread.yaml', `spec: {topologySpreadConstraints: [${EVENLY}]}`);
 
 const pods = async (...flags: string[]) => JSON.parse(await kubectl(['get', 'pods', '--output=json', ...flags])).items;
 const podOf = async (id: string) => (await pods(`--selector=io.runhold.run=${id}`))[0];
@@ -23,6 +28,7 @@ afterEach(async () => {
 after(() => network.end());
 
 checkPromises(lab);
+checkSpreading(lab);
 
 test('a Pod holds no command, and the API is asked nothing while its channel is up', async () => {
   client.write('pod.yaml', 'spec: {nodeSelector: {kubernetes.io/hostname: n2}}');
@@ -60,7 +66,7 @@ test("a Pod that is refused, or cannot be scheduled, pulled or used, is an ENV_E
 });
 
 test('an evicted Pod stops its run gracefully, and the result is kept', async () => {
-  await begin(lab, 'evicted-run', `trap 'sleep 3; echo tidied; exit' TERM; echo armed; sleep 240 & wait`);
+  await begin(lab, 'evicted-run', `trap 'sleep 3; echo tidied; exit' TERM; echo armed; sleep 240 & wait`, ['--grace', '30s']);
   await client.untilLogged('evicted-run', 'armed');
   const { name } = (await podOf('evicted-run')).metadata;
   const eviction = JSON.stringify({ apiVersion: 'policy/v1', kind: 'Eviction', metadata: { name } });

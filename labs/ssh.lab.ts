@@ -4,6 +4,7 @@ import { existsSync, readdirSync, rmSync } from 'node:fs';
 import { after, afterEach, before, test } from 'node:test';
 import { clientOf } from './cluster/client.js';
 import { assertAbandoned, begin, checkPromises } from './cluster/promises.js';
+import { checkSpreading } from './cluster/spreading.js';
 import { sshNetwork } from './cluster/ssh.js';
 
 const HOST_DIR = 'root/.local/share/runhold/host';
@@ -17,6 +18,7 @@ afterEach(() => network.restore());
 after(() => network.end());
 
 checkPromises(lab);
+checkSpreading(lab);
 
 test('a host that comes back with a new disk abandons the run, which is not started again', async () => {
   const worker = await begin(lab, 'wiped-disk', 'sleep 240');

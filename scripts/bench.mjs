@@ -9,21 +9,21 @@ import { COMPILING, compile, compiledPath, sourcesIn } from './compile.mjs';
 
 if (Number.parseInt(process.versions.node, 10) < 22) throw new Error('The newest execa needs Node 22 or later');
 const { values, positionals: names } = parseArgs({ options: { small: { type: 'boolean' } }, allowPositionals: true });
-// `containment` counts survivors and times nothing, so it runs only when it is named.
-const isWanted = (name) => (names.length === 0 ? name !== 'containment' : names.includes(name));
+// These run only when they are named: `containment` times nothing, and `cluster` needs root and the Kubernetes lab.
+const isWanted = (name) => (names.length === 0 ? !['containment', 'cluster'].includes(name) : names.includes(name));
 const wanted = (file) => isWanted(basename(file, '.bench.ts'));
 const files = sourcesIn('bench').filter((file) => file.endsWith('.bench.ts') && wanted(file));
 if (files.length === 0) throw new Error(`No benchmark is named ${names.join(' or ')}`);
 
 if (!existsSync('bench/node_modules')) execSync('npm ci --ignore-scripts', { cwd: 'bench', stdio: 'inherit' });
-await compile(['src', 'test/support', 'bench']);
+await compile(['src', 'test/support', 'labs', 'bench']);
 // What a benchmark imports from src/ is bundled, as the product is: between files, each use of an import is a getter.
 await build({
   ...COMPILING,
   entryPoints: files,
   bundle: true,
   packages: 'external',
-  external: ['./support/*', '../test/*'],
+  external: ['./support/*', '../test/*', '../labs/*'],
 });
 const BENCH_ROWS = resolve('build/bench/rows.jsonl');
 writeFileSync(BENCH_ROWS, '');
