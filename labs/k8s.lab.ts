@@ -7,18 +7,24 @@ import { BUSYBOX_IMAGE } from './cluster/images.js';
 import { eventually, kubernetesNetwork, ON_CLUSTER } from './cluster/kubernetes.js';
 import { awaits, note } from './cluster/network.js';
 import { assertAbandoned, begin, checkPromises } from './cluster/promises.js';
-import { checkSpreading } from './cluster/spreading.js';
+import { beginBatch, checkSpreading, writeSuite } from './cluster/spreading.js';
 
 const { network, start, kubectl, untilSchedulable, requests } = kubernetesNetwork();
 const client = clientOf(network);
-const lab = { network, client, on: ON_CLUSTER, onBoth: [...ON_CLUSTER, '--pod-template', 'spread.yaml'] };
+const onBoth = [...ON_CLUSTER, '--on', 'k8s://lab/ci', '--pod-template', 'spread.yaml'];
+const lab = { network, client, on: ON_CLUSTER, onBoth };
 
-const EVENLY = `{maxSkew: 1, topologyKey: kubernetes.io/hostname, whenUnsatisfiable: DoNotSchedule, nodeTaintsPolicy: Honor,
+const EVENLY = `{maxSkew: 1, topologyKey: kubernetes.io/hostname, whenUnsatisfiable: DoNotSchedule,
   labelSelector: {}, matchLabelKeys: [io.runhold.run]}`;
 client.write('spread.yaml', `spec: {topologySpreadConstraints: [${EVENLY}]}`);
 
 const pods = async (...flags: string[]) => JSON.parse(await kubectl(['get', 'pods', '--output=json', ...flags])).items;
 const podOf = async (id: string) => (await pods(`--selector=io.runhold.run=${id}`))[0];
+
+function evict({ metadata: { name } }): Promise<string> {
+  const eviction = JSON.stringify({ apiVersion: 'policy/v1', kind: 'Eviction', metadata: { name } });
+  return kubectl(['create', `--raw=/api/v1/namespaces/ci/pods/${name}/eviction`, '--filename=-'], eviction);
+}
 
 before(start);
 afterEach(async () => {
@@ -66,28 +72,60 @@ test("a Pod that is refused, or cannot be scheduled, pulled or used, is an ENV_E
 });
 
 test('an evicted Pod stops its run gracefully, and the result is kept', async () => {
-  await begin(lab, 'evicted-run', `trap 'sleep 3; echo tidied; exit' TERM; echo armed; sleep 240 & wait`, ['--grace', '30s']);
+  await begin(lab, 'evicted-run', `trap 'sleep 3; echo tidied; exit' TERM; echo armed; sleep 240 & wait`, [
+    '--grace',
+    '30s',
+  ]);
   await client.untilLogged('evicted-run', 'armed');
-  const { name } = (await podOf('evicted-run')).metadata;
-  const eviction = JSON.stringify({ apiVersion: 'policy/v1', kind: 'Eviction', metadata: { name } });
-  await kubectl(['create', `--raw=/api/v1/namespaces/ci/pods/${name}/eviction`, '--filename=-'], eviction);
+  await evict(await podOf('evicted-run'));
   await client.runhold(['wait', 'evicted-run']);
   const { outcome, cause } = client.manifest('evicted-run');
   assert.deepEqual([outcome, cause, network.noted('evicted-run').length], ['cancelled', 'owner_shutdown', 1]);
   assert.match(await client.exits(0, ['logs', 'evicted-run']), /tidied/);
 });
 
-test('a Pod that was deleted or replaced while the client was dead abandons its run, which is not started again', async () => {
-  const ids = ['deleted-pod', 'replaced-pod'];
-  await Promise.all(ids.map((id) => begin(lab, id, 'sleep 240')));
-  const [deleted, { metadata, spec }] = await Promise.all(ids.map(podOf));
+test('an evicted shard is lost, and an evicted job is stopped, so each can be run again', async () => {
+  const [scenario] = writeSuite(lab, 'evicted', 1);
+  await client.exits(0, ['suite', 'evicted', '--detach', '--run-id', 'evicted-shard', '--retry-lost', ...ON_CLUSTER]);
+  const jobs = await beginBatch(lab, 'evicted-jobs');
+  await network.untilNoted(scenario);
+  const victim = await podOf('evicted-jobs');
+  const expected = jobs.map((name) => (network.noted(name)[0] === victim.spec.nodeName ? 2 : 1));
+  await Promise.all([victim, await podOf('evicted-shard')].map(evict));
+  await eventually('a second attempt', async () => network.noted(scenario).length === 2);
+  await eventually('the jobs to stop', async () =>
+    /takes no more/.test(await client.exits(0, ['logs', 'evicted-jobs'])),
+  );
+  for (const name of ['evicted-go', 'evicted-jobs-go']) network.signal(name);
+  await client.exits(0, ['wait', 'evicted-shard']);
+  await client.exits(4, ['wait', 'evicted-jobs']);
+  await client.exits(0, ['each', '--resume', 'evicted-jobs']);
+  assert.deepEqual(
+    [scenario, ...jobs].map((name) => network.noted(name).length),
+    [2, ...expected],
+  );
+});
+
+test('the work of a Pod that was deleted or replaced while the client was dead is lost, and is not started again', async () => {
+  const [scenario] = writeSuite(lab, 'replaced', 1);
+  await client.exits(0, ['suite', 'replaced', '--detach', '--run-id', 'replaced-shard', ...ON_CLUSTER]);
+  const jobs = await beginBatch(lab, 'replaced-jobs');
+  const runs = ['deleted-pod', 'replaced-pod'];
+  await Promise.all([...runs.map((id) => begin(lab, id, 'sleep 240')), network.untilNoted(scenario)]);
+  const ids = [...runs, 'replaced-shard', 'replaced-jobs'];
+  const victims = await Promise.all(ids.map(podOf));
   for (const id of ids) await client.killSupervisor(id);
-  await kubectl(['delete', 'pods', deleted.metadata.name, metadata.name, '--now']);
-  const copy = { apiVersion: 'v1', kind: 'Pod', metadata: { name: metadata.name, labels: metadata.labels }, spec };
-  await kubectl(['create', '--filename=-'], JSON.stringify(copy));
-  await kubectl(['wait', `pod/${metadata.name}`, '--for=condition=Ready', '--timeout=120s']);
+  await kubectl(['delete', 'pods', ...victims.map(({ metadata }) => metadata.name), '--now']);
+  for (const { metadata, spec } of victims.slice(1)) {
+    const copy = { apiVersion: 'v1', kind: 'Pod', metadata: { name: metadata.name, labels: metadata.labels }, spec };
+    await kubectl(['create', '--filename=-'], JSON.stringify(copy));
+    await kubectl(['wait', `pod/${metadata.name}`, '--for=condition=Ready', '--timeout=120s']);
+  }
+  network.signal('replaced-jobs-go');
   await assertAbandoned(lab, 'deleted-pod', /its Pod was deleted/);
   await assertAbandoned(lab, 'replaced-pod', /replaced/);
+  for (const id of ['replaced-shard', 'replaced-jobs']) await client.exits(4, ['wait', id]);
+  assert.deepEqual([scenario, ...jobs].map((name) => network.noted(name).length).sort(), [0, 0, 1, 1, 1, 1, 1]);
 });
 
 test('a node that loses its containers starts the Pod again, and not the command', async () => {

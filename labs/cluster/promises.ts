@@ -14,6 +14,7 @@ export interface Lab {
 }
 
 const SECRET = 'a-secret-that-must-stay-off-the-engine';
+const HUNGRY = ['node', '-e', 'globalThis.held = Buffer.alloc(1e8, 1); setTimeout(() => {}, 120_000)'];
 
 /** Starts shell text as a detached run, and resolves with its worker once its first line is in the laptop's log. */
 export async function begin({ network, client, on }: Lab, id: string, script: string, flags: string[] = []) {
@@ -61,6 +62,17 @@ export function checkPromises(lab: Lab): void {
     await client.exits(130, ['wait', 'cancelled']);
     assert.match(await client.exits(0, ['logs', 'cancelled']), /tidied/);
     await client.exits(124, ['run', ...on, '--idle-timeout', '1s', '--', 'sleep', '120']);
+  });
+
+  test('a monitor reads the host, whose limits hold, and a notification tells of an end', async () => {
+    const flags = ['--match', 'ERROR', '--max-events', '1', '--shell'];
+    const [watched] = await Promise.all([
+      client.runhold(['monitor', ...on, ...flags, '--', 'echo ERROR $((6 * 7)); sleep 120']),
+      client.exits(0, ['run', '--detach', '--run-id', 'too-hungry', ...on, '--max-memory', '30MiB', '--', ...HUNGRY]),
+    ]);
+    assert.match(watched.stdout, /ERROR 42/);
+    await client.runhold(['wait', 'too-hungry']);
+    assert.match(await client.exits(0, ['notifications', '--consumer', 'lab']), /too-hungry.*memory/s);
   });
 
   test('a partition is no ending: the log resumes with no gap or repeat, and a cancel waits for contact', async () => {
