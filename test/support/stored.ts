@@ -1,5 +1,15 @@
-import { readdirSync, readFileSync, statSync } from 'node:fs';
+import { chmodSync, cpSync, readdirSync, readFileSync, statSync } from 'node:fs';
 import { join } from 'node:path';
+import { REPO } from './paths.js';
+import { scratchRoot } from './recorded.js';
+
+/** A copy of the root that a release wrote. Users have such roots, so the original is never edited or written again. */
+export function storedRoot(version: string) {
+  const at = scratchRoot();
+  cpSync(join(REPO, 'test/store/stored', version), at.root, { recursive: true });
+  chmodSync(at.root, 0o700);
+  return { ...at, text: async (...args: string[]) => (await at.runhold(args)).stdout };
+}
 
 /** A supervisor goes on tidying its root after its result is out, so a name that was listed may have gone. */
 function unlessGone<T>(read: () => T): T | undefined {

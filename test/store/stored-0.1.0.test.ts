@@ -1,24 +1,12 @@
-// stored/VERSION/ is a whole root as that release wrote it, from the project /srv/shop, with only the boot id replaced.
-// Users have such roots, so it is never regenerated or edited: a release that changes a format adds its own.
 import assert from 'node:assert/strict';
-import { chmodSync, cpSync } from 'node:fs';
-import { join } from 'node:path';
 import { test } from 'node:test';
 import { runsNamed } from '../../src/store/index/names.js';
-import { REPO } from '../support/paths.js';
-import { scratchRoot } from '../support/recorded.js';
+import { storedRoot } from '../support/stored.js';
 
 const MINTED = '20270102t044440z-d337d19ea4411ca9';
 
-function storedRoot() {
-  const at = scratchRoot();
-  cpSync(join(REPO, 'test/store/stored/0.1.0'), at.root, { recursive: true });
-  chmodSync(at.root, 0o700);
-  return { ...at, text: async (...args: string[]) => (await at.runhold(args)).stdout };
-}
-
 test('list, status and wait read the runs of 0.1.0', async () => {
-  const { root, json, text, runhold } = storedRoot();
+  const { root, json, text, runhold } = storedRoot('0.1.0');
   const { runs, damaged } = await json(['list']);
   assert.deepEqual(damaged, []);
   assert.deepEqual(
@@ -44,7 +32,7 @@ test('list, status and wait read the runs of 0.1.0', async () => {
 });
 
 test('logs and events read them, also from the cursors that 0.1.0 gave out', async () => {
-  const { json, text } = storedRoot();
+  const { json, text } = storedRoot('0.1.0');
   assert.equal(await text('logs', 'stored-command', '--raw'), 'one\n\x1b[31mtwo\x1b[0m\nthree');
   assert.equal(await text('logs', 'stored-command', '--cursor', 'l4.0.00.e65513f8'), 'two\nthree');
   assert.match(await text('logs', MINTED), /^1\n2\n.*\n\[2869 bytes of stdout were dropped\]\n.*\n1000\n$/s);
@@ -61,7 +49,7 @@ test('logs and events read them, also from the cursors that 0.1.0 gave out', asy
 });
 
 test('a consumer goes on from its acknowledgement, and its token from 0.1.0 holds', async () => {
-  const { json } = storedRoot();
+  const { json } = storedRoot('0.1.0');
   const read = async (...args: string[]) => (await json(['notifications', '--consumer', ...args])).notifications;
   const waiting = await read('early');
   assert.deepEqual(
@@ -80,7 +68,7 @@ test('a consumer goes on from its acknowledgement, and its token from 0.1.0 hold
 });
 
 test('the root can be reaped, pruned and launched into', async () => {
-  const { json, runhold } = storedRoot();
+  const { json, runhold } = storedRoot('0.1.0');
   assert.deepEqual((await json(['reap'])).reaped, [
     { runId: 'stored-crashed', state: 'abandoned', stopReason: 'crashed', teardown: 'reaped', stopped: [] },
   ]);
@@ -89,7 +77,7 @@ test('the root can be reaped, pruned and launched into', async () => {
 });
 
 test('logs of 0.1.0, which have no times, are shown whole with --since and --timestamps', async () => {
-  const { text, runhold } = storedRoot();
+  const { text, runhold } = storedRoot('0.1.0');
   const whole = await text('logs', 'stored-command');
   const { stdout, stderr } = await runhold(['logs', 'stored-command', '--timestamps', '--since', '2020-01-01']);
   assert.deepEqual([stdout.replace(/^- +/gm, ''), /has no times/.test(stderr)], [whole, true]);
