@@ -31,7 +31,9 @@ const variables: is.ValueType<Variables, Variables, 'env'> = {
       is.text.parse('the name of a variable', name);
       if (value === null || value === undefined) continue;
       if (typeof value !== 'string') {
-        throw new Refusal(`env ${quote(name)} is a ${typeof value}: give a string, or null to remove it`);
+        throw new Refusal(
+          `env ${quote(name)} is ${typeof value === 'object' ? quote(value) : `a ${typeof value}`}: give a string, or null to remove it`,
+        );
       }
       if (value.includes('\0')) throw new Refusal(`env ${quote(name)} holds a NUL byte, which no program can receive`);
     }
@@ -296,7 +298,7 @@ export const COMMAND = {
   },
   /** `stdout` gives both streams one pipe, which keeps their true order. All the output is then `stdout`. */
   stderr: { type: is.choice(['pipe', 'stdout']), published: true },
-  /** The user to run it as, which takes root. It gets no supplementary groups, and keeps the host's `gid` unless given one. */
+  /** The user to run it as, which takes root. It needs `gid` too, and gets no supplementary groups. */
   uid: { type: is.count(0, LARGEST_ID) },
   /** The group to run it as. */
   gid: { type: is.count(0, LARGEST_ID) },

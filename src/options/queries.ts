@@ -258,8 +258,8 @@ export const SEND = {
     help: "scrub the text from the run's output from now on",
     tools: { send_input: 'Redact text in output' },
   },
-  /** Gives up when the command has not taken the input by then. Default: 30 s. */
-  timeout: { type: is.duration, default: '30s', help: 'exit 6 if the command reads nothing for this long' },
+  /** Gives up when the command has not taken the input by then. Default: 30 s. `Infinity` for none. */
+  timeout: { type: is.durationOrInfinity, default: '30s', help: 'exit 6 if the command reads nothing for this long' },
   /** Ends the wait with the signal's reason. */
   signal: { type: is.abortSignal },
 } satisfies Table;

@@ -10,12 +10,6 @@ const ports: is.ValueType<Port | readonly Port[], readonly Port[], 'ports'> = {
   kind: 'ports',
 };
 
-const durationOrInfinity: typeof is.duration = {
-  ...is.duration,
-  parse: (name, value, bareUnit) =>
-    value === Number.POSITIVE_INFINITY ? value : is.duration.parse(name, value, bareUnit),
-};
-
 /** A model reads the description once, in `run`. */
 const inEachWait = (description: string) => ({ run: description, wait: '' });
 
@@ -71,7 +65,7 @@ export const CONDITIONS = {
 export const READY = {
   ...CONDITIONS,
   /** Default: 60 s. `Infinity` for none. */
-  timeout: { type: durationOrInfinity, default: '60s', help: 'give up after this long', file: { ready: '' } },
+  timeout: { type: is.durationOrInfinity, default: '60s', help: 'give up after this long', file: { ready: '' } },
   /** For a recorded run: `output` looks only at what follows this log cursor. */
   cursor: { type: is.cursor },
   /** Ends the wait with the signal's reason. It cancels nothing. */

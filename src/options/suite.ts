@@ -86,7 +86,7 @@ export const CONTAINERS = {
 export const LIFETIME = {
   /** Cancels as `deadline_exceeded` unless there is a verdict by then. */
   timeout: {
-    type: is.timeLimit,
+    type: is.orNoLimit(is.timeLimit),
     help: 'cancel after this long and exit 124 (30s, 5m; a bare number is seconds)',
     tools: { run_suite: '' },
   },

@@ -128,6 +128,12 @@ export const duration: ValueType<Duration, number, 'duration'> = {
   parse: parseDuration,
 };
 
+/** For a wait that has a default, so that leaving it out cannot mean no limit. */
+export const durationOrInfinity: typeof duration = {
+  ...duration,
+  parse: (name, value, bareUnit) => (value === Number.POSITIVE_INFINITY ? value : parseDuration(name, value, bareUnit)),
+};
+
 /** Other tools take 0 for "no limit" or for "at once", so neither is guessed. */
 export const timeLimit: typeof duration = {
   ...duration,

@@ -144,8 +144,14 @@ test('uid and gid change the command and not the host, and its tree is still sto
   assert.ok(!isAlive(Number.parseInt((await job.done).stdout.text, 10)));
 });
 
+test("uid alone is refused, since the command would keep the host's group", async () => {
+  const { outcome, errors } = await runhold.run('id', { uid: process.geteuid() + 1 });
+  assert.equal(outcome, 'rejected');
+  assert.match(errors[0].message, /uid needs gid/);
+});
+
 test('a host that may not change user starts nothing', AS_ROOT, async () => {
-  const host = `require(process.argv[1]).run('id', { uid: 1 })
+  const host = `require(process.argv[1]).run('id', { uid: 1, gid: 1 })
       .then(({ termination, stdout }) => console.log(termination.message, stdout.bytesSeen))`;
   const { library } = publicCopy();
   const { stdout } = await launch('env', [...AS_NOBODY, process.execPath, '-e', host, library], { cwd: '/' }).done;

@@ -27,6 +27,9 @@ export interface RunPlan extends Omit<Checked<typeof RUN>, keyof Wiring> {
 function userOf({ uid, gid }: User): User | undefined {
   if ((uid ?? gid) === undefined) return undefined;
   if (process.geteuid === undefined) throw new Refusal('Windows has no uid or gid: leave them out', 'unavailable');
+  if (gid === undefined && uid !== process.geteuid()) {
+    throw new Refusal("uid needs gid beside it, or the command would keep this program's group and its access");
+  }
   return { uid, gid };
 }
 
