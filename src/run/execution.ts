@@ -146,6 +146,7 @@ export class Execution {
     this.accounting.begin(this.guarded.boundary, {
       passed: () => {
         this.guarded.tree.denyGrace();
+        this.stopWaiting();
         this.#events.ended();
       },
       fault: (error) => this.#events.fault('supervision', `the tree could not be sampled: ${messageOf(error)}`),

@@ -2,7 +2,7 @@
 import { quote } from '../base/errors.js';
 import { shellLine } from '../base/wording.js';
 import { Secrets } from '../output/scrub/scrub.js';
-import { secretsOfCommand } from '../output/scrub/secrets.js';
+import { secretsInArguments, secretsOfCommand } from '../output/scrub/secrets.js';
 import { cleanText } from '../output/text/text-view.js';
 import type { RunReport } from './report.js';
 
@@ -29,12 +29,15 @@ export function describeFailure({ commands, env, cwd, problem, complaints }: Fai
     name,
     typeof value === 'number' ? `${value}` : value,
   ]);
-  const secrets = new Secrets(secretsOfCommand(Object.fromEntries(variables), {}, cwd));
-  const scrubWord = (word: unknown): string =>
-    secrets.scrub(typeof word === 'string' ? word : typeof word === 'number' ? `${word}` : quote(word));
-  const words = commands.map((command) => command.map(scrubWord));
+  const given = commands.map((command) => command.map((word) => (typeof word === 'string' ? word : quote(word))));
+  const secrets = new Secrets([
+    ...secretsOfCommand(Object.fromEntries(variables), {}, cwd),
+    ...given.flatMap((command) => secretsInArguments(command, cwd)),
+  ]);
+  const words = given.map((command) => command.map((word) => secrets.scrub(word)));
   const lines = [`${words.map(([program]) => quote(program)).join(' | ')} ${secrets.scrub(problem)}`];
-  const line = words.map(shellLine).join(' | ').replaceAll('\n', '\\n');
+  // A plain word is known for a password only by the option before it.
+  const line = secrets.scrub(words.map(shellLine).join(' | ')).replaceAll('\n', '\\n');
   if (words.flat().length > 1)
     lines.push(`command: ${line.length > LONGEST_PART ? `${line.slice(0, LONGEST_PART)}…` : line}`);
   // Scrubbed again once it is clean, since colours or a redrawn line can hide a secret from the first pass.

@@ -29,7 +29,7 @@ export class OutputFlow {
   readonly #delivery: Partial<Record<StreamName, Promise<void>>> = {};
   /** Chunks that came while the observers were busy. The pipe is paused then, so only its last read can add any. */
   readonly #backlog: Record<StreamName, Buffer[]> = { stdout: [], stderr: [] };
-  readonly #writers: StreamWriter[] = [];
+  readonly #writers = new Map<Observer, StreamWriter>();
   #idle: IdleTimer | undefined;
   #child: Child | undefined;
   readonly #plan: RunPlan;
@@ -47,7 +47,7 @@ export class OutputFlow {
 
   /** Whether the run's options gave an observer, beside the host's. */
   get hasOwnObserver(): boolean {
-    return this.#plan.onOutput !== undefined || this.#writers.length > 0;
+    return this.#plan.onOutput !== undefined || this.#writers.size > 0;
   }
 
   attach(child: Child): void {
@@ -57,8 +57,9 @@ export class OutputFlow {
       if (!isWritable(destination)) continue;
       const { StreamWriter } = require('./streams/writable.js') as typeof import('./streams/writable.js');
       const writer = StreamWriter.claim(destination);
-      this.#writers.push(writer);
-      this.#observers.add((chunk, stream) => (stream === name ? writer.write(chunk) : undefined));
+      const observer: Observer = (chunk, stream) => (stream === name ? writer.write(chunk) : undefined);
+      this.#writers.set(observer, writer);
+      this.#observers.add(observer);
     }
     if (this.#plan.idleTimeout !== undefined) this.#idle = new IdleTimer(this.#plan.idleTimeout, this.#events.idle);
   }
@@ -79,9 +80,7 @@ export class OutputFlow {
   #show(chunk: Buffer, stream: StreamName): Promise<unknown> | undefined {
     let taking: Promise<unknown>[] | undefined;
     for (const observer of this.#observers) {
-      const fail = (error: unknown): void => {
-        if (this.#observers.delete(observer)) this.#events.observerFailed(error);
-      };
+      const fail = (error: unknown): void => this.#fail(observer, error);
       try {
         const result = observer(chunk, stream);
         if (isThenable(result)) taking = [...(taking ?? []), Promise.resolve(result).catch(fail)];
@@ -90,6 +89,10 @@ export class OutputFlow {
       }
     }
     return taking && Promise.all(taking);
+  }
+
+  #fail(observer: Observer, error: unknown): void {
+    if (this.#observers.delete(observer)) this.#events.observerFailed(error);
   }
 
   async #holdBack(stream: StreamName, taking: Promise<unknown>): Promise<void> {
@@ -118,9 +121,10 @@ export class OutputFlow {
       await Promise.all(STREAMS.map((stream) => this.#child?.[stream]?.finish(writersRemain)));
       const { stdout, stderr } = this.#delivery;
       if ((stdout ?? stderr) !== undefined) await wait(Promise.all([stdout, stderr]));
+      for (const [observer, { failure }] of this.#writers) if (failure) this.#fail(observer, failure);
     } finally {
       this.#observers.clear();
-      for (const writer of this.#writers) writer.release();
+      for (const writer of this.#writers.values()) writer.release();
     }
   }
 

@@ -140,7 +140,7 @@ export class Owner {
     this.#stoppedByFault ||= this.phase !== 'finalizing';
     this.#errors.push({ stage, message });
     this.#apply({ type: 'ended' });
-    this.#execution?.guarded.tree.wake();
+    this.#execution?.stopWaiting();
   }
 
   #apply(event: LifecycleEvent): void {

@@ -137,3 +137,22 @@ export function secretsOfCommand(overrides: Variables = {}, options: SecretOptio
     ...findSecrets(Object.fromEntries([...inherited, ...given]), options, cwd),
   ];
 }
+
+const ASSIGNED = /^-{0,2}([\w.-]+)(?:=|: *)(?:(?:bearer|basic|token) +)?(.+)$/is;
+const OPTION_NAME = /^--?([a-z][\w.-]*)$/i;
+
+/** What looks like a secret in a command's arguments. An option, a header or an assignment is judged as a variable is. */
+export function secretsInArguments(words: readonly string[], cwd = '.'): Secret[] {
+  return words.flatMap((word, place) => {
+    const option = word.startsWith('-') ? undefined : OPTION_NAME.exec(words[place - 1] ?? '')?.[1];
+    const named: [string, string][] = [[option ?? 'argument', word]];
+    // Twice, for an option whose value is an assignment, as in `--build-arg=TOKEN=x`.
+    for (let rest = word; named.length < 3; ) {
+      const [, name, value] = ASSIGNED.exec(rest) ?? [];
+      if (name === undefined || value === undefined) break;
+      named.push([name, value]);
+      rest = value;
+    }
+    return named.flatMap(([name, value]) => findSecrets({ [name.replace(/[.-]/g, '_')]: value }, {}, cwd));
+  });
+}

@@ -1,4 +1,5 @@
 // Turns a `$` template into a program and its arguments. No shell reads it, so what only a shell understands is refused.
+import { isUtf8 } from 'node:buffer';
 import { fileURLToPath } from 'node:url';
 import { quote, Refusal, refuse } from '../../base/errors.js';
 import type { RunReport, StreamReport } from '../report.js';
@@ -44,8 +45,14 @@ function textOf(value: unknown, position: number): string {
   if (value instanceof URL) return value.protocol === 'file:' ? fileURLToPath(value) : value.href;
   const what = `value ${position}`;
   if (typeof Object(value).then === 'function') refuse(what, value, 'it is a promise: await it first');
-  const stream: Partial<StreamReport> = Object(Object(value).outcome ? (value as RunReport).stdout : value);
+  const { outcome, termination, stdout }: Partial<RunReport> = Object(value);
+  // Its stdout is empty or cut short, which would turn `${report}/build` into another path.
+  if (outcome && outcome !== 'succeeded' && (outcome !== 'command_failed' || termination?.kind !== 'exited'))
+    refuse(what, value, 'that command did not run to its end: give its stdout if a part will do');
+  const stream: Partial<StreamReport> = Object(outcome ? stdout : value);
   if (stream.truncated) refuse(what, value, 'some of that output was left out: raise maxOutput');
+  if (stream.bytes instanceof Uint8Array && !isUtf8(stream.bytes))
+    refuse(what, value, 'that output is not UTF-8, so its text is not what was printed: pass its bytes as input');
   if (stream.truncated === false && typeof stream.text === 'string') return withoutLastNewline(stream.text);
   return refuse(what, value, 'give a string, a number, a URL, a report, or a list of those; [] is no argument');
 }

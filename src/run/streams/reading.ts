@@ -34,8 +34,8 @@ async function reportIfRun({ done, call }: Started): Promise<RunReport> {
 
 /** The loop throws what `done` rejects with, so nobody need await that too. */
 export function linesOf(started: Started, options: LinesOptions = {}): AsyncIterableIterator<string> {
-  const { stream } = checkOptions(LINES, options);
   started.done.catch(() => {});
+  const { stream } = checkOptions(LINES, options);
   return new Lines(subscribe(started, stream === 'both' ? ['stdout', 'stderr'] : [stream]), () => reportIfRun(started));
 }
 

@@ -20,6 +20,11 @@ export class StreamWriter {
     return writer;
   }
 
+  /** Why the stream has failed, if it has. With nothing written to it since, no write has said so. */
+  get failure(): Error | null {
+    return this.#stream.errored;
+  }
+
   release(): void {
     // A stream that has failed may be yet to say so.
     if (this.#stream.errored || --this.#users > 0) return;

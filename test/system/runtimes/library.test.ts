@@ -70,6 +70,18 @@ inEach('a port that the tree listens on is ready, and a limit stops it', ({ pass
     assert.equal(crowd.stopReason, 'process-limit');`),
 );
 
+inEach('a terminal is resized, and its screen is read', ({ passes }) =>
+  passes(`
+    const job = start('sh', ['-c', 'read go; stty size; echo drawn; read end'], { pty: true, timeout: '50s' });
+    await job.resize(100, 30);
+    await job.send('\\r');
+    await job.ready({ output: 'drawn' });
+    const { cols, text } = await job.screen();
+    assert.deepEqual([cols, text.trim()], [100, '30 100\\ndrawn']);
+    job.cancel();
+    await job.done;`),
+);
+
 inEach('lines, templates, pipelines, wiring and signals', ({ passes }) =>
   passes(`
     const { $, pipeline } = runhold;
