@@ -1,11 +1,10 @@
 import type { StreamName } from '../os/types.js';
-import { Capture } from '../output/capture.js';
 import { STREAMS } from '../output/log/format.js';
 import type { LogWriter } from '../output/log/writer.js';
 import { Scrubber, type Secrets } from '../output/scrub/scrub.js';
 import { LF } from '../output/text/controls.js';
+import { Excerpt } from '../output/text/excerpt.js';
 import type { LabelledSource } from '../output/text/labelled.js';
-import { cleanText } from '../output/text/text-view.js';
 import { Holdback } from '../run/holdback.js';
 import type { Hosting } from '../run/hosting.js';
 
@@ -22,7 +21,7 @@ export const logAndShow = (log: OutputTarget | undefined, shown: LabelledSource 
 });
 
 /**
- * Takes the output of a service or a task to its log, and keeps the head and tail in memory to explain a failure. It
+ * Takes the output of a service or a task to its log, and keeps an excerpt in memory to explain a failure. It
  * scrubs first: a cut must not leave half a secret, and in a run's log parallel steps interleave.
  */
 export class CommandOutput {
@@ -30,12 +29,12 @@ export class CommandOutput {
   isMidLine = false;
   readonly #scrubbers: Record<StreamName, Scrubber>;
   readonly #log: OutputTarget | undefined;
-  readonly #capture: Capture;
+  readonly #excerpt: Excerpt;
 
   constructor(secrets: Secrets, log: OutputTarget | undefined, limit = DEFAULT_LIMIT) {
     this.#scrubbers = { stdout: new Scrubber(secrets), stderr: new Scrubber(secrets) };
     this.#log = log;
-    this.#capture = new Capture(limit);
+    this.#excerpt = new Excerpt(limit);
   }
 
   /** What to launch the command with. The sink of `base` still gets the bytes as they came. */
@@ -62,12 +61,12 @@ export class CommandOutput {
 
   /** Safe for a terminal. */
   text(): string {
-    return cleanText(this.#capture.report().text);
+    return this.#excerpt.text();
   }
 
   #keep(bytes: Buffer, stream: StreamName): Promise<void> | undefined {
     if (bytes.length === 0) return undefined;
-    this.#capture.append(bytes);
+    this.#excerpt.append(bytes);
     this.isMidLine = bytes.at(-1) !== LF;
     return this.#log?.write(bytes, stream);
   }

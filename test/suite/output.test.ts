@@ -28,6 +28,17 @@ test('a failure shows what the services printed while it ran, scrubbed, on the c
   assert.match(p.read('r.html'), /The log of api.*up\nearlier-2\ncause/);
 });
 
+test('the cause is shown though a service and a step print much before and after it', async () => {
+  const p = project();
+  const buried = (cause: string) => `seq 50000; echo Error: ${cause}; echo at line $((6*7)); seq 50000`;
+  const scenarios = [scenario('bad', saying(`; ${buried('served-$((1+1))')}`), `${buried('ran-$((1+2))')}; false`)];
+  const { stdout } = await p.suite({ services: { api: ECHO }, scenarios }, ...REPORTS);
+  for (const text of [stdout, p.read('j.xml'), p.read('r.html')]) {
+    assert.match(text, /Error: served-2.*\n.*at line 42/);
+    assert.match(text, /Error: ran-3.*\n.*at line 42/);
+  }
+});
+
 test("an ENV_ERROR shows the head, the first error and the tail of the service's own output", async () => {
   const p = project();
   const db = { command: 'echo "no config"; seq 100; echo FATAL; seq 101 500; exit 1', ready: { output: 'never' } };
