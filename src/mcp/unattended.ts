@@ -10,18 +10,22 @@ const EDITORS = ['VISUAL', 'EDITOR', 'GIT_EDITOR'];
 const GENERAL = ['PAGER', 'VISUAL', 'EDITOR'];
 
 /**
- * Git hands this to a shell, followed by the file's name. Where git has prepared a message for a merge, a conflict or a
+ * The script that git gets for an editor. Where git has prepared a message for a merge, a conflict or a
  * squash, that is taken. Any other edit fails, since a rebase or an amend would report success with nothing changed.
  */
-const NO_GIT_EDITOR = [
-  'no_editor() { case $1 in *MERGE_MSG|*COMMIT_EDITMSG)',
+const NO_EDITOR_SCRIPT = [
+  'case $1 in *MERGE_MSG|*COMMIT_EDITMSG)',
   // biome-ignore lint/suspicious/noTemplateCurlyInString: it is the shell's
   'for file in MERGE_MSG SQUASH_MSG rebase-merge/message-squash; do [ -e "${1%/*}/$file" ] &&',
-  '{ echo >&2 "runhold: no editor without pty, so git takes its own message"; return; }; done; esac;',
+  '{ echo >&2 "runhold: no editor without pty, so git takes its own message"; exit; }; done; esac;',
   'echo >&2 "runhold: no editor without pty: give pty, -m or --no-edit, or set GIT_EDITOR (to true for no change)";',
-  'return 1; }; no_editor',
+  'exit 1',
 ].join(' ');
+/** Git quotes its editor in full when that fails, so the script is in a variable of its own. */
+// biome-ignore lint/suspicious/noTemplateCurlyInString: it is the shell's
+const NO_GIT_EDITOR = 'sh -c "${RUNHOLD_NO_EDITOR:?}" sh';
 const NO_PROMPTS = {
+  RUNHOLD_NO_EDITOR: NO_EDITOR_SCRIPT,
   GIT_TERMINAL_PROMPT: '0',
   GCM_INTERACTIVE: 'never',
   GH_PROMPT_DISABLED: '1',
