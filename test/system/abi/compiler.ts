@@ -10,7 +10,8 @@ const folder = scratch();
 const cache = join(folder, 'cache');
 let made = 0;
 
-const COMMON = 'fcntl poll pthread signal stddef stdint stdlib sys/ioctl sys/resource sys/stat sys/wait termios unistd';
+const COMMON =
+  'fcntl grp poll pthread signal spawn stddef stdint stdlib sys/ioctl sys/resource sys/stat sys/wait termios unistd';
 const HEADERS = {
   tuned: `${COMMON} linux/sched sys/epoll sys/prctl sys/syscall ucontext`,
   linux: COMMON,
