@@ -10,6 +10,7 @@ import {
   readObservations,
   type StoredObservation,
   type Told,
+  toldBy,
   type Wording,
 } from '../api/internal/news.js';
 import type { ShownOutput } from '../api/internal/shown.js';
@@ -60,15 +61,12 @@ function observedSince(run: RunRef, status: RunStatus, after: number, room: numb
     data: { ...briefStatus(status), output, nextCursor },
     shows: [{ run, observed: last }],
   };
-  return { told: { runId: run.id, ended: answer.isOver, observations: [after, last] }, render: () => answer };
+  return { told: { ...toldBy(status)[0], ended: answer.isOver, observations: [after, last] }, render: () => answer };
 }
 
 export function newsOf({ run, cursor, observed }: NewsTarget, status: RunStatus, monitors = 1): News {
   if (observed !== undefined) return observedSince(run, status, observed, OBSERVATION_BYTES / monitors);
-  return {
-    told: { runId: run.id, ended: hasEnded(status) && !status.service },
-    render: (room) => outputSince(run, status, room, cursor),
-  };
+  return { told: toldBy(status)[0], render: (room) => outputSince(run, status, room, cursor) };
 }
 
 const RESULT_CHARACTERS = 1200;

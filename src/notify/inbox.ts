@@ -14,6 +14,8 @@ import { ENDING, LOSSES, Marks, OBSERVATIONS } from './marks.js';
 export interface Told {
   readonly runId: string;
   readonly ended: boolean;
+  /** The reply says that the run is going. If it has ended since, that is for a later answer to tell. */
+  readonly isGoing?: boolean;
   /** The observations that the reply shows, by ordinal: above the first number, and up to the second. */
   readonly observations?: readonly [number, number];
   /** How many losses of services the reply covers. */
@@ -40,7 +42,9 @@ interface Progress {
 const ROOM_BYTES = 3000;
 const MOST_AT_ONCE = 20;
 
-export const toldBy = (run: Observed): Told[] => [{ runId: run.runId, ended: hasEnded(run) && !run.service }];
+export const toldBy = (run: Observed): [Told] => [
+  { runId: run.runId, ended: hasEnded(run) && !run.service, isGoing: !hasEnded(run) },
+];
 
 /** An id may be used again once its run is pruned. */
 const keyOf = ({ run, observed }: HostedRun): string => `${run.id} ${observed.createdAt}`;
@@ -101,6 +105,7 @@ export class Inbox {
         hosted,
         withReply.with(LOSSES, own?.losses ?? 0).with(ENDING, own?.ended ? 1 : 0),
         take,
+        own?.isGoing !== true,
       );
       if (progress.marks === from && !progress.isLast) return;
       this.#inTransit.add(id);
@@ -126,7 +131,7 @@ export class Inbox {
   }
 
   /** Moves the marks past each notification that `take` accepts, in order. */
-  #advance(hosted: HostedRun, from: Marks, take: (make: () => string) => boolean): Progress {
+  #advance(hosted: HostedRun, from: Marks, take: (make: () => string) => boolean, mayEnd: boolean): Progress {
     const { run, observed: state } = hosted;
     let marks = from;
     const after = from.reached(OBSERVATIONS);
@@ -142,7 +147,7 @@ export class Inbox {
       if (!take(() => this.#wording(run, state, alert))) return { hosted, marks, isLast: false };
       marks = marks.with(LOSSES, marks.reached(LOSSES) + 1);
     }
-    const ended = marks.reached(ENDING) > 0 || (hasEnded(state) && take(() => this.#wording(run, state)));
+    const ended = marks.reached(ENDING) > 0 || (mayEnd && hasEnded(state) && take(() => this.#wording(run, state)));
     return { hosted, marks: marks.with(ENDING, ended ? 1 : 0), isLast: ended && !isLive(state) };
   }
 

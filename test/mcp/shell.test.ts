@@ -4,6 +4,9 @@ import { spawnSync } from 'node:child_process';
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { test } from 'node:test';
+import { Inbox, toldBy } from '../../src/notify/inbox.js';
+import { runRef } from '../../src/store/root/layout.js';
+import { mustObserve } from '../../src/store/run/status.js';
 import { scratchWorkspace } from '../support/mcp.js';
 import { gate } from '../support/recorded.js';
 import { until } from '../support/until.js';
@@ -140,6 +143,32 @@ test('the notice of an ending has only output that no result has shown', async (
   await ended(runId);
   await until('the notice', async () => (await call('list_runs')).notifications);
   assert.match(seen.notifications[0], /<result>two<\/result>/);
+});
+
+test('a read of a command that has ended says how, and no notice repeats its output', async (t) => {
+  const { serve, ended } = scratchWorkspace(t);
+  const { call, seen } = await serve();
+  const { wait, open } = gate();
+  const { runId } = await call('run', { command: `${wait}; echo last; exit 3`, waitSeconds: 0 });
+  open();
+  await ended(runId);
+  assert.match((await call('read_output', { runId })).text, /^Run \w+ exited with code 3\.\n\nlast\n$/);
+  await call('list_runs');
+  assert.deepEqual(seen.notifications, []);
+});
+
+test('a result that says a run is going carries no notice of its ending, and the next does', async (t) => {
+  const { serve, ended, root } = scratchWorkspace(t);
+  const { wait, open } = gate();
+  const { runId } = await (await serve()).call('run', { command: wait, waitSeconds: 0 });
+  const run = runRef({ path: root, isDefault: false }, runId);
+  const said = toldBy(mustObserve(run));
+  open();
+  await ended(runId);
+  const hosted = { run, observed: mustObserve(run), lease: { fileOf: () => join(root, 'no-marks') } };
+  const inbox = new Inbox({ all: () => [hosted] } as any, () => 'ended', assert.fail);
+  assert.deepEqual(inbox.collect(said).notifications, []);
+  assert.deepEqual(inbox.collect().notifications, ['ended']);
 });
 
 test('a wait for a condition goes on behind a prompt that has been reported', {

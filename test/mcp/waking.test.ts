@@ -80,7 +80,8 @@ test('a backlog is spread over results, and none is lost', async (t) => {
   const server = await place.serve();
   const { wait, open } = gate();
   const command = `${wait}; yes '界<界界界界界界界界界界界界界界界界界界界界界界界界界界界界界界界界界界界界界界界界界界界界界界界界界界界界界界界界界界界界界界界界' | head -500`;
-  const runs = await Promise.all([1, 2, 3, 4, 5].map(() => server.call('run', { command, waitSeconds: 0 })));
+  // The first is read, which tells its ending.
+  const runs = await Promise.all([0, 1, 2, 3, 4, 5].map(() => server.call('run', { command, waitSeconds: 0 })));
   open();
   for (const { runId } of runs) await place.ended(runId);
   assert.ok((await server.call('read_output', { runId: runs[0].runId })).notifications.length < 5);

@@ -1,17 +1,27 @@
 import * as z from 'zod/v4';
 import { beforeTail, cutText, describeLongLines, excerptOf, searchLog } from '../../api/internal/logs.js';
+import { type Told, toldBy } from '../../api/internal/news.js';
 import { readScreen, type Screen } from '../../api/internal/screen.js';
 import type { Showing } from '../../api/internal/shown.js';
-import { idOf, isLive, mustObserve, type Observed, type RunRef } from '../../api/internal/status.js';
+import {
+  hasEnded,
+  idOf,
+  isLive,
+  mustObserve,
+  type Observed,
+  type RunRef,
+  readStatus,
+} from '../../api/internal/status.js';
 import { Refusal } from '../../base/errors.js';
 import { GREP, LOG_CHOICE, LOGS } from '../../options/queries.js';
-import { briefStatus, shortId } from '../describe.js';
+import { briefStatus, headline, shortId } from '../describe.js';
 import { maxBytes, runId, runOutput, textOutput } from '../fields.js';
 import { callForObservations } from '../news.js';
 import { fieldsOf, optionsOf } from '../options.js';
 import { callOf, excerptAnswer, lossSentence, sentences } from '../run-answer.js';
 import { screenAnswer } from '../screen.js';
 import { type Answer, defineTool, READS, type Reply } from '../tool.js';
+import type { Workspace } from '../workspace.js';
 
 /** As the description of `tailLines` says, in options/queries.ts. */
 const DEFAULT_TAIL = 200;
@@ -89,14 +99,24 @@ function tailAnswer(run: RunRef, observed: Observed, query: Query, tail: number,
   return { ...answer, summary: sentences(earlier, answer.summary), data, shows };
 }
 
-function screenReply(run: RunRef, screen: Screen, maxBytes: number | undefined): Reply {
+/** A read tells how a command ended, since a notification of that would repeat the output beside it. */
+function standingOf(run: RunRef, observed: Observed, workspace: Workspace): { standing: string; told?: Told[] } {
+  const standing = `Run ${shortId(idOf(run))} is ${observed.state}.`;
+  if (observed.kind !== 'command' || observed.service) return { standing };
+  const told = toldBy(observed);
+  return { standing: hasEnded(observed) ? workspace.shorten(headline(readStatus(run, observed))) : standing, told };
+}
+
+function screenReply(run: RunRef, screen: Screen, maxBytes: number | undefined, workspace: Workspace): Reply {
   const observed = mustObserve(run);
+  const { standing, told } = standingOf(run, observed, workspace);
   return {
+    told,
     maxBytes,
     render(room) {
       const { summary, body, data } = screenAnswer(screen, room);
       return {
-        summary: `Run ${shortId(idOf(run))} is ${observed.state}. ${summary}`,
+        summary: sentences(standing, summary),
         body,
         data: { ...briefStatus(observed), ...data, more: false },
       };
@@ -121,7 +141,7 @@ export const readOutputTool = defineTool({
     checkCombination(query);
     const { resource, grep, maxBytes } = query;
     const run = workspace.findTarget(query.runId);
-    if (query.screen) return screenReply(run, await readScreen(run, signal), maxBytes);
+    if (query.screen) return screenReply(run, await readScreen(run, signal), maxBytes, workspace);
     const observed = mustObserve(run);
     const tail = tailOf(query);
 
@@ -145,7 +165,9 @@ export const readOutputTool = defineTool({
       return { ...pageAnswer(query, page), shows: showsOf(run, query, page.nextCursor) };
     }
 
+    const { standing, told } = standingOf(run, observed, workspace);
     return {
+      told,
       maxBytes,
       async render(room) {
         const { summary, body, data, shows } = await read(room);
@@ -158,7 +180,7 @@ export const readOutputTool = defineTool({
         );
         const observations = observed.kind === 'monitor' && `For its observations: ${callForObservations(run)}.`;
         return {
-          summary: sentences(`Run ${shortId(idOf(run))} is ${observed.state}.`, summary, observations, end),
+          summary: sentences(standing, summary, observations, end),
           isVerbatim: true,
           body,
           data: { ...briefStatus(observed), ...data },
