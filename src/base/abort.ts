@@ -16,3 +16,12 @@ export function onAbort(signal: AbortSignal | undefined, callback: () => void): 
     if (callbacks.size === 0) signal.removeEventListener('abort', notify);
   };
 }
+
+/** Rejects with the signal's reason as soon as it aborts. The work is left to itself. */
+export function unlessAborted<Value>(work: Promise<Value>, signal: AbortSignal | undefined): Promise<Value> {
+  return new Promise((resolve, reject) => {
+    const stopListening = onAbort(signal, () => reject(signal?.reason));
+    work.then(resolve, reject).finally(stopListening);
+    signal?.throwIfAborted();
+  });
+}

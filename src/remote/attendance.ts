@@ -17,14 +17,14 @@ export function noteRemote({ manifest, secrets }: Recording, fields: Partial<Rem
 }
 
 /** With `trouble` the run becomes `unreachable`, and without it is so no longer. `name` is one of several hosts. */
-export function reportContact(recording: Recording, trouble: string | undefined, name?: string): void {
+export function reportContact(recording: Recording, trouble: string | undefined, isGone = false, name?: string): void {
   const { host: all, unreachableSince, note } = recording.manifest.current.remote as RemoteRecord;
   const host = name ?? all;
   const isChange = (trouble === undefined) !== (unreachableSince === undefined);
   const since = trouble === undefined ? undefined : (unreachableSince ?? new Date().toISOString());
   noteRemote(recording, { unreachableSince: since, note: trouble && (host === all ? trouble : `${host}: ${trouble}`) });
   const latest = recording.manifest.current.remote?.note;
-  if (isChange) {
+  if (isChange && !isGone) {
     recording.events.emit(trouble === undefined ? 'contact-regained' : 'contact-lost', { host });
     recording.console.say(
       trouble === undefined ? `${host} answers again` : `${host} is unreachable: ${latest?.replace(`${host}: `, '')}`,

@@ -1,5 +1,7 @@
 // One command on a lent host, as the work of a recorded run here. The log here is an exact copy of the host's, so its
 // length is the cursor from which any later supervisor goes on.
+
+import { unlessAborted } from '../base/abort.js';
 import { at, now, settlesBy } from '../base/clock.js';
 import { messageOf, quote } from '../base/errors.js';
 import type { StreamName } from '../os/types.js';
@@ -12,13 +14,14 @@ import { RUN_FILES } from '../store/root/layout.js';
 import type { RunStatus } from '../store/run/status.js';
 import { noteRemote, reportContact, untilOrphaned } from './attendance.js';
 import { HostGone } from './channel/connection.js';
-import { unlessAborted } from './channel/contact.js';
+import type { ContactListener } from './channel/contact.js';
 import { hostLost, hostsEnding, neverStarted, withFault } from './endings.js';
 import { endInput, type InputStage, relayInput, sendStream } from './input.js';
 import { LentHost } from './lent-host.js';
 import { prepareHost, startOf, travellingEnv } from './prepare.js';
 import { Progress } from './progress.js';
-import { isRepository, listWorkspace } from './workspace/listing.js';
+import { fetchOf, linksLeft } from './workspace/fetch.js';
+import { listWorkspace, nothingSent } from './workspace/listing.js';
 
 type CommandEnding = Ending<'command'>;
 
@@ -63,8 +66,8 @@ export class RemoteCommand {
     recording.onStop(() => this.#stopped.abort(new Error('the run was stopped')));
   }
 
-  readonly #onContact = (trouble: string | undefined): void => {
-    reportContact(this.#recording, trouble);
+  readonly #onContact: ContactListener = (trouble, isGone) => {
+    reportContact(this.#recording, trouble, isGone);
     if (trouble !== undefined) this.#audience.onTrouble?.();
   };
 
@@ -102,10 +105,9 @@ export class RemoteCommand {
     const recording = this.#recording;
     const signal = AbortSignal.any([this.#stopped.signal, this.#orphaned]);
     const { show, input } = this.#audience;
-    if (!isRepository(spec.project) && spec.send.length === 0) {
-      recording.console.say('no files are sent, as this is not a git repository');
-    }
-    const fetch = spec.fetch.length > 0 ? { paths: spec.fetch, into: spec.project } : undefined;
+    const warning = nothingSent(spec);
+    if (warning) recording.console.say(warning);
+    const fetch = fetchOf(spec);
     if (fetch || input) await this.#progress.save({ fetch, input: input && 'open' });
     await prepareHost(recording, host, {
       spec,
@@ -146,7 +148,7 @@ export class RemoteCommand {
 
   /** Goes on where a supervisor that died left off. */
   async resume(): Promise<CommandEnding> {
-    const [host] = LentHost.recall(this.#recording.run, this.#onContact);
+    const [host] = LentHost.recall(this.#recording.run, () => this.#onContact);
     if (this.#progress.current.ending) return this.#progress.conclude(host, this.#progress.current.ending);
     if (host?.contact.token !== undefined) return this.#progress.conclude(host, await this.#attend(host));
     return this.#progress.conclude(host, this.#neverStarted('its supervisor died before the command was sent'));
@@ -228,7 +230,8 @@ export class RemoteCommand {
     const { fetch } = this.#progress.current;
     if (fetch === undefined) return ending;
     try {
-      const { missing } = await host.fetch(fetch.paths, fetch.into, this.#orphaned);
+      const { missing, left } = await host.fetch(fetch, this.#orphaned);
+      if (left.length > 0) this.#recording.console.say(linksLeft(left));
       for (const path of missing) this.#recording.console.say(`the host has no file at ${quote(path || '.')} to fetch`);
       return ending;
     } catch (error) {

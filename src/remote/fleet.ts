@@ -3,23 +3,16 @@ import { messageOf, quote } from '../base/errors.js';
 import type { RemoteSpec } from '../recorded/launcher/remote-spec.js';
 import type { Recording } from '../recorded/supervisor/recording.js';
 import { noteRemote, reportContact, untilOrphaned } from './attendance.js';
-import { HostGone } from './channel/connection.js';
+import type { ContactListener } from './channel/contact.js';
 import { LentHost } from './lent-host.js';
 import { type Preparation, prepareHost } from './prepare.js';
-import { isRepository, listWorkspace, type Workspace } from './workspace/listing.js';
-
-export interface Fetch {
-  readonly paths: readonly string[];
-  readonly into: string;
-}
-
-export const fetchOf = ({ fetch, project }: RemoteSpec): Fetch | undefined =>
-  fetch.length > 0 ? { paths: fetch, into: project } : undefined;
+import { type Fetch, linksLeft } from './workspace/fetch.js';
+import { listWorkspace, nothingSent, type Workspace } from './workspace/listing.js';
 
 export class Fleet {
   /** Aborts when nobody is left to record anything for. */
   readonly orphaned: AbortSignal;
-  /** Called when a host that was out of contact answers. */
+  /** Called when a host that was out of contact answers, or is found to be gone. */
   onRegained: () => void = () => {};
   readonly #recording: Recording;
   readonly #warn: (message: string) => void;
@@ -48,13 +41,13 @@ export class Fleet {
   }
 
   /** The run is `unreachable` while any host is. */
-  #noteContact({ key, address: { name } }: LentHost, trouble: string | undefined): void {
+  #noteContact({ key, address: { name } }: LentHost, ...[trouble, isGone]: Parameters<ContactListener>): void {
     const wasLost = this.#troubles.has(key);
     if (trouble !== undefined) this.#troubles.set(key, { name, trouble });
     else this.#troubles.delete(key);
     const [first] = this.#troubles.values();
     const { unreachableSince } = this.#recording.manifest.current.remote ?? {};
-    if (first || unreachableSince) reportContact(this.#recording, first?.trouble, first?.name ?? name);
+    if (first || unreachableSince) reportContact(this.#recording, first?.trouble, isGone, first?.name ?? name);
     if (wasLost && trouble === undefined) this.onRegained();
   }
 
@@ -73,10 +66,9 @@ export class Fleet {
     const recording = this.#recording;
     const { signal } = this.#enough;
     const key = `host${++this.#borrowed}`;
-    if (key === 'host1' && !isRepository(spec.project) && spec.send.length === 0) {
-      this.#warn('no files are sent, as this is not a git repository');
-    }
-    const host: LentHost = await LentHost.choose(recording, key, spec, (trouble) => this.#noteContact(host, trouble));
+    const warning = key === 'host1' && nothingSent(spec);
+    if (warning) this.#warn(warning);
+    const host: LentHost = await LentHost.choose(recording, key, spec, (...news) => this.#noteContact(host, ...news));
     this.#held.add(host);
     this.#workspace ??= listWorkspace(spec, recording.run.root.path, signal);
     try {
@@ -90,25 +82,25 @@ export class Fleet {
 
   /** The hosts that an earlier supervisor did not give back. */
   recall(): LentHost[] {
-    const hosts = LentHost.recall(this.#recording.run, (trouble, host) => this.#noteContact(host, trouble));
+    const hosts = LentHost.recall(this.#recording.run, (host) => this.#noteContact.bind(this, host));
     for (const host of hosts) this.#held.add(host);
     return hosts;
   }
 
-  /** A host that is known to be gone is no longer merely out of contact. */
+  /** A host that is no longer used is not out of contact. */
   noteGone(host: LentHost): void {
-    this.#noteContact(host, undefined);
+    this.#noteContact(host, undefined, true);
   }
 
   /** Resolves with why it failed. */
   async fetch(host: LentHost, fetch: Fetch | undefined): Promise<string | undefined> {
     if (fetch === undefined) return undefined;
     try {
-      const { missing } = await host.fetch(fetch.paths, fetch.into, this.orphaned);
+      const { missing, left } = await host.fetch(fetch, this.orphaned);
+      if (left.length > 0) this.#warn(linksLeft(left));
       this.#missing = missing.filter((path) => this.#missing?.includes(path) ?? true);
       return undefined;
     } catch (error) {
-      if (error instanceof HostGone) this.noteGone(host);
       return `the files of ${host.address.name} could not be fetched: ${messageOf(error)}`;
     }
   }

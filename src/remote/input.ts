@@ -1,5 +1,5 @@
 // Input for a command on a host. It is never sent twice, so a loss of contact in the middle is an error.
-import { messageOf, RunholdError } from '../base/errors.js';
+import { codeOf, messageOf } from '../base/errors.js';
 import { createDirectory } from '../os/files/private.js';
 import type { Channel } from '../os/files/types.js';
 import { platform } from '../os/platform.js';
@@ -59,7 +59,7 @@ export async function sendStream(
       await host.input(id, { base64: bytes.toString('base64') }, signal);
     }
   } catch (error) {
-    if (!signal.aborted && !(error instanceof RunholdError)) throw error;
+    if (!signal.aborted && codeOf(error) !== 'input_closed') throw error;
   }
   if (signal.aborted) return;
   if (begun) await onStage('ended');

@@ -6,6 +6,7 @@
 //   4. A verdict comes only from the host's final manifest. The host is given back once that is safe here.
 import { readdirSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
+import { unlessAborted } from '../base/abort.js';
 import { codeOf, messageOf } from '../base/errors.js';
 import { engineOf } from '../options/remote.js';
 import { createDirectory, flushDirectoryAhead, writeDurably } from '../os/files/private.js';
@@ -21,11 +22,11 @@ import { readJson } from '../store/root/read-file.js';
 import type { Receipt } from '../store/run/manifest.js';
 import type { RunStatus } from '../store/run/status.js';
 import { ContactLost, HostGone, Silence } from './channel/connection.js';
-import { Contact, type ContactListener, unlessAborted } from './channel/contact.js';
+import { Contact, type ContactListener } from './channel/contact.js';
 import type { Driver, HostAddress, HostRequest } from './drivers/driver.js';
 import { DRIVERS } from './drivers/drivers.js';
 import type { ArgsOf, CallName, HostStart, Reply } from './protocol.js';
-import { type Fetched, fetchFiles } from './workspace/fetch.js';
+import { type Fetch, type Fetched, fetchFiles } from './workspace/fetch.js';
 import type { Workspace } from './workspace/listing.js';
 import { sendWorkspace } from './workspace/send.js';
 
@@ -88,13 +89,13 @@ export class LentHost {
   }
 
   /** The hosts that an earlier supervisor of this run did not give back. */
-  static recall(run: RunRef, listener?: (trouble: string | undefined, host: LentHost) => void): LentHost[] {
+  static recall(run: RunRef, listenerOf?: (host: LentHost) => ContactListener): LentHost[] {
     const folder = runFile(run, 'hosts');
     return (ifPresent(() => readdirSync(folder)) ?? []).flatMap((name) => {
       const stored = name.endsWith('.json') && readJson<StoredHost>(join(folder, name));
       if (!stored) return [];
-      const host: LentHost = new LentHost(run, name.slice(0, -'.json'.length), stored, (trouble) =>
-        listener?.(trouble, host),
+      const host: LentHost = new LentHost(run, name.slice(0, -'.json'.length), stored, (...news) =>
+        listenerOf?.(host)(...news),
       );
       return host;
     });
@@ -177,7 +178,7 @@ export class LentHost {
   }
 
   /** Files of the workspace, to the same paths under `into`. */
-  fetch(paths: readonly string[], into: string, signal?: AbortSignal): Promise<Fetched> {
+  fetch({ paths, into }: Fetch, signal?: AbortSignal): Promise<Fetched> {
     return fetchFiles(this.contact, {}, paths, into, signal);
   }
 
@@ -189,9 +190,15 @@ export class LentHost {
   /** Says why not, if the host could not be cleared. */
   async #release(): Promise<string | undefined> {
     const { contact } = this;
-    if (contact.token === undefined) return undefined;
+    if (contact.token === undefined || contact.isGone) return undefined;
+    const release = async (): Promise<unknown> => (await contact.connect()).call('release', {});
     try {
-      await (await contact.connect()).call('release', {});
+      const open = await contact.connect();
+      // A channel that breaks just now says nothing of the host.
+      await open.call('release', {}).catch((error: unknown) => {
+        if (error instanceof ContactLost && !(error instanceof Silence)) return open.broken.then(release);
+        throw error;
+      });
       return undefined;
     } catch (error) {
       return error instanceof HostGone ? undefined : messageOf(error);

@@ -7,9 +7,10 @@ import { flushListed } from '../store/run/flush.js';
 import { noteRemote, untilOrphaned } from './attendance.js';
 import type { InputStage } from './input.js';
 import { type LentHost, storeJson } from './lent-host.js';
+import type { Fetch } from './workspace/fetch.js';
 
 interface Stored {
-  readonly fetch?: { readonly paths: readonly string[]; readonly into: string };
+  readonly fetch?: Fetch;
   readonly input?: InputStage;
   /** Set once the log and the fetched files are safe here, and before the host is given back. */
   readonly ending?: Ending<'command'>;

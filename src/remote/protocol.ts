@@ -59,6 +59,9 @@ export interface Source {
   readonly run?: string;
 }
 
+/** Only a link has a target. */
+export type ListedFile = [path: string, mode: number, target?: string];
+
 type Call<Args, Answer = unknown> = { readonly args: Args; readonly answer: Answer };
 
 export interface Calls {
@@ -73,8 +76,8 @@ export interface Calls {
   read: Call<{ id: string; from: Position; isLaunched: boolean }, RunNews>;
   cancel: Call<{ id: string }>;
   input: Call<{ id: string; message: InputMessage }, InputAnswer>;
-  /** The regular files at or below these paths, but for those still as they were sent, and the paths that name none. */
-  list: Call<Source & { paths: readonly string[] }, { files: [path: string, mode: number][]; missing: string[] }>;
+  /** The regular files and links at or below these paths, but for those still as they were sent, and the paths that name none. */
+  list: Call<Source & { paths: readonly string[] }, { files: ListedFile[]; missing: string[] }>;
   /** The body is up to `PIECE_BYTES` of the file. */
   get: Call<Source & { path: string; offset: number }>;
   /** Stops what still runs, and removes all but the files that were sent. The token then means nothing. */

@@ -1,7 +1,14 @@
 import assert from 'node:assert/strict';
 import { existsSync, readFileSync, rmSync } from 'node:fs';
 import { dirname, join } from 'node:path';
+import { Readable } from 'node:stream';
 import { test } from 'node:test';
+import { type ErrorCode, RunholdError } from '../../src/base/errors.js';
+import { setEntryFolder } from '../../src/os/host/installation.js';
+import { Silence } from '../../src/remote/channel/connection.js';
+import { Contact } from '../../src/remote/channel/contact.js';
+import { sendStream } from '../../src/remote/input.js';
+import { GREETING_MARK } from '../../src/remote/protocol.js';
 import { launch } from '../support/cli.js';
 import { CLI } from '../support/paths.js';
 import { isAlive } from '../support/processes.js';
@@ -85,6 +92,7 @@ test('only a host that has lost the run makes it abandoned, and the command is n
     const { code, stderr } = await rig.runhold(['wait', id]);
     const { state, verdict, stopReason } = rig.manifest(id);
     assert.deepEqual([code, state, verdict, stopReason], [4, 'abandoned', null, 'host-lost']);
+    assert.equal(rig.manifest(id).teardown, 'confirmed');
     assert.match(stderr, note);
     assert.deepEqual(rig.loans(), []);
   }
@@ -145,6 +153,40 @@ test('input that was cut short with its sender is never passed off as the whole'
   await kill(client.child.pid as number);
   assert.equal((await rig.runhold(['wait', 'remote-1'])).code, 125);
   assert.match((await rig.status('remote-1')).report.errors[0].message, /input was cut short/);
+});
+
+test('input that a host failed to take is an error, unless the command had closed its stdin', async () => {
+  const send = (code: ErrorCode) => {
+    const host: any = { input: () => Promise.reject(new RunholdError('refused', code)), call: async () => {} };
+    return sendStream(
+      host,
+      'remote-1',
+      Readable.from([Buffer.from('x')]),
+      async () => {},
+      new AbortController().signal,
+    );
+  };
+  await send('input_closed');
+  await assert.rejects(send('unavailable'), /refused/);
+});
+
+test('a host that falls silent with no call under way is tried again, until it answers or is gone', async () => {
+  const greetings = [{ say: 'ready' }, { say: 'ready' }, { say: 'gone' }];
+  function open() {
+    const channel = { write() {}, destroy() {}, closed: new Promise(() => {}), onData: (_: Buffer) => {} };
+    setImmediate(() => channel.onData(Buffer.from(`${GREETING_MARK}${JSON.stringify(greetings.shift())}\n`)));
+    return channel;
+  }
+  setEntryFolder(dirname(CLI));
+  const heard: unknown[] = [];
+  const contact = new Contact({ open } as any, { engine: 'ssh', name: 'idle' }, undefined, (trouble, isGone) =>
+    heard.push(trouble ?? (isGone ? 'gone' : 'back')),
+  );
+  for (const count of [3, 5]) {
+    await contact.persist(async (connection) => connection.drop(new Silence('silent')));
+    await until('the next try', () => heard.length === count);
+  }
+  assert.deepEqual([heard, contact.trouble], [['back', 'silent', 'back', 'silent', 'gone'], undefined]);
 });
 
 test('a start that is repeated, or comes after the host has said that it never came, runs nothing', async () => {

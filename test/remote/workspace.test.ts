@@ -13,6 +13,7 @@ import {
 } from 'node:fs';
 import { join } from 'node:path';
 import { test } from 'node:test';
+import { sweep } from '../../src/remote/agent/loan.js';
 import { fetchFiles } from '../../src/remote/workspace/fetch.js';
 import { scratch } from '../support/paths.js';
 import { remoteRig } from '../support/remote.js';
@@ -75,10 +76,58 @@ test('fetch brings files back from a failed run too, relative to its directory, 
   assert.ok(lstatSync(join(rig.project, 'sub/out/a')).isFile());
 
   symlinkSync(outside, join(rig.project, 'trap'));
-  const trapped = await rig.run(['--fetch', 'trap', '--shell', '--', 'mkdir trap; touch trap/file']);
+  const refused = await rig.run(['--fetch', 'trap/file', '--', 'true']);
+  assert.deepEqual([refused.code, /trap is a link here/.test(refused.stderr)], [2, true]);
+  const many = 'mkdir trap; for n in $(seq 20); do touch trap/$n; done; touch zz';
+  const trapped = await rig.run(['--fetch', '.', '--shell', '--', many]);
   assert.equal(trapped.code, 125);
   assert.match(trapped.stderr, /could not be fetched: .*is a link/);
-  assert.deepEqual(readdirSync(outside), []);
+  assert.deepEqual([readdirSync(outside), rig.read('zz')], [[], '']);
+});
+
+test('fetch brings the links that stay inside what was asked for, and names the others', async () => {
+  const rig = remoteRig();
+  const script = `mkdir -p out/bin; cd out; echo one > lib.so.1; ln -s lib.so.1 lib.so; ln -s ../lib.so bin/tool
+    ln -s .. bin/top; ln -s top/.. bin/sly; ln -s ../other up; ln -s /etc absolute; ln -s .git git`;
+  const { code, stderr } = await rig.run(['--fetch', 'out', '--shell', '--', script]);
+  assert.equal(code, 0, stderr);
+  assert.match(stderr, /is not fetched: "out\/.*" and 3 more/);
+  assert.deepEqual(readdirSync(join(rig.project, 'out')).sort(), ['bin', 'lib.so', 'lib.so.1']);
+  assert.deepEqual(readdirSync(join(rig.project, 'out/bin')).sort(), ['tool', 'top']);
+  assert.equal(rig.read('out/bin/tool'), 'one\n');
+});
+
+test('a fetch that is taken up again leaves no draft of the first try', async () => {
+  const into = scratch();
+  const list = { answer: { files: [['big', 0o644]] } };
+  const host = (get): any => ({
+    persist: (action) => action({ call: async (name) => (name === 'list' ? list : get()) }),
+  });
+  const breakOff = await new Promise<() => void>((begun) => {
+    const stuck = () => new Promise((_, reject) => begun(reject));
+    fetchFiles(host(stuck), {}, ['big'], into).catch(() => {});
+  });
+  await fetchFiles(
+    host(() => ({ body: Buffer.from('x') })),
+    {},
+    ['big'],
+    into,
+  );
+  assert.deepEqual(readdirSync(into), ['big']);
+  breakOff();
+});
+
+test("a host's sweep takes runhold's old entries, and nothing of the user's in the same folders", async () => {
+  const rig = remoteRig();
+  rig.write('file', '');
+  await rig.run(['--', 'true']);
+  for (const kind of ['copies', 'programs', 'loans']) {
+    mkdirSync(join(rig.base, kind, kind === 'loans' ? 'mine' : 'cafe'));
+    for (const name of readdirSync(join(rig.base, kind))) utimesSync(join(rig.base, kind, name), 1000, 1000);
+  }
+  await sweep(rig.base);
+  const kept = ['copies', 'programs', 'loans'].flatMap((kind) => readdirSync(join(rig.base, kind)));
+  assert.deepEqual(kept, ['cafe', 'cafe', 'mine']);
 });
 
 test('a fetch does not undo what was edited here meanwhile', async () => {

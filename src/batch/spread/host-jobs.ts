@@ -101,7 +101,8 @@ export class HostJobs {
     this.#isSending = true;
     for (let id = this.#open; id !== undefined && !this.#isCancelled; id = this.#open) {
       const due = [...this.#jobs.values()].filter(({ isSent }) => !isSent);
-      if (due.length === 0) break;
+      // What is not sent is known not to have run, and goes to another host.
+      if (due.length === 0 || this.host.contact.isGone) break;
       for (const job of due) job.isSent = true;
       const base64 = Buffer.from(JSON.stringify(due.map(({ order }) => order))).toString('base64');
       // Whether they arrived is for the worker's log to say.

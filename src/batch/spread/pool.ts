@@ -2,8 +2,9 @@
 import { messageOf } from '../../base/errors.js';
 import type { RemoteSpec } from '../../recorded/launcher/remote-spec.js';
 import type { Recording } from '../../recorded/supervisor/recording.js';
-import { Fleet, fetchOf } from '../../remote/fleet.js';
+import { Fleet } from '../../remote/fleet.js';
 import { startOf, travellingEnv } from '../../remote/prepare.js';
+import { fetchOf } from '../../remote/workspace/fetch.js';
 import type { StackContext } from '../../stack/context.js';
 import type { JobCommand } from '../command.js';
 import type { BatchSpec } from '../plan.js';
@@ -58,7 +59,6 @@ export class HostPool implements JobRunner {
 
   #drop(jobs: HostJobs): void {
     this.#usable.delete(jobs);
-    this.#fleet.noteGone(jobs.host);
     this.#complain(`${jobs.host.address.name} takes no more jobs: ${jobs.failure}`);
     this.#offer();
   }

@@ -1,7 +1,8 @@
 // local/remote.json of a batch, and the order in which a batch lets go of its hosts.
 import type { Recording } from '../../recorded/supervisor/recording.js';
-import type { Fetch, Fleet } from '../../remote/fleet.js';
+import type { Fleet } from '../../remote/fleet.js';
 import { type LentHost, storeJson } from '../../remote/lent-host.js';
+import type { Fetch } from '../../remote/workspace/fetch.js';
 import type { StackContext } from '../../stack/context.js';
 import { RUN_FILES, runFile } from '../../store/root/layout.js';
 import { readJson } from '../../store/root/read-file.js';

@@ -1,5 +1,5 @@
 // What a launcher checks and decides for work of any kind on another machine. It contacts nothing.
-import { existsSync } from 'node:fs';
+import { existsSync, lstatSync, statSync } from 'node:fs';
 import { isAbsolute, join, relative, resolve, sep } from 'node:path';
 import { Refusal, refuse, spell } from '../../base/errors.js';
 import { engineOf, POD, REMOTE, type RemoteOptions } from '../../options/remote.js';
@@ -31,6 +31,17 @@ function planPod(given: RemoteOptions): PodSettings | undefined {
   return undefined;
 }
 
+/** The first folder on the way to a path that is a link. */
+function linkedFolder(project: string, route: string): string | undefined {
+  let folder = project;
+  for (const part of route.split('/')) {
+    folder = join(folder, part);
+    if (!statSync(folder, { throwIfNoEntry: false })?.isDirectory()) return undefined;
+    if (lstatSync(folder).isSymbolicLink()) return folder;
+  }
+  return undefined;
+}
+
 /** `given.on` is required. `directory` is the work's own, from which `send` and `fetch` count. */
 export function planRemote(given: RemoteOptions, directory: string): RemoteSpec {
   const { on, send = [], sendEnv = [], fetch = [], ...settings } = readOptions(REMOTE, given);
@@ -44,6 +55,11 @@ export function planRemote(given: RemoteOptions, directory: string): RemoteSpec 
   }
   for (const path of send) {
     if (!existsSync(join(project, inProject('send', path)))) refuse('send', path, 'there is no such file or folder');
+  }
+  // Found only at the end, it would cost the files of the whole run.
+  for (const path of fetch) {
+    const link = linkedFolder(project, inProject('fetch', path));
+    if (link !== undefined) refuse('fetch', path, `${link} is a link here, and nothing is written through one`);
   }
   const env = Object.fromEntries(readVariables(sendEnv));
   for (const name of sendEnv) if (!Object.hasOwn(env, name)) refuse('sendEnv', name, 'name a variable that is set');

@@ -19,6 +19,8 @@ const DAY_MS = 24 * 60 * 60 * 1000;
 /** How long a result, a workspace or a build of runhold waits for someone to come back. */
 const KEPT_MS = 30 * DAY_MS;
 const TOKEN = /^[0-9a-f]{32}$/;
+/** The base may be a folder with the user's own things in it, such as a home that has a `programs`. */
+const OWN_NAMES = { loans: TOKEN, copies: /^workspace-[0-9a-f]+$/, programs: /^\d+\.\d+\.\d+\S*-[0-9a-f]{16}-\w+-\w+/ };
 
 const namesIn = (folder: string): string[] => ifPresent(() => readdirSync(folder)) ?? [];
 const ageOf = (path: string): number => Date.now() - (statSync(path, { throwIfNoEntry: false })?.mtimeMs ?? Date.now());
@@ -38,7 +40,8 @@ export async function discard(base: string, path: string): Promise<void> {
 /** Removes what nobody has come back for. */
 export async function sweep(base: string): Promise<void> {
   for (const name of namesIn(base)) if (ageOf(join(base, name)) > DAY_MS) await removeFolder(join(base, name));
-  const everyIn = (name: string): string[] => namesIn(join(base, name)).map((each) => join(base, name, each));
+  const everyIn = (kind: keyof typeof OWN_NAMES): string[] =>
+    namesIn(join(base, kind)).flatMap((name) => (OWN_NAMES[kind].test(name) ? join(base, kind, name) : []));
   const isBusy = (loan: string): boolean =>
     markedLive({ path: join(loan, 'runs'), isDefault: false }).some(isSupervised);
   for (const loan of everyIn('loans')) {

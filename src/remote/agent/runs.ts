@@ -115,7 +115,7 @@ export class HostRuns {
       const { receipt, phase } = observed;
       const isLaunched = receipt !== null || phase === 'running';
       const status = isAll && !isLive(observed) ? readStatus(run, observed) : undefined;
-      if (status) void this.#inputs.get(id)?.then((line) => line.close());
+      if (status) void this.#closeInput(id);
       if (status || pieces.length > 0 || (isLaunched && !knowsLaunch)) {
         return { answer: { pieces, isLaunched, receipt, status }, body: Buffer.concat(parts) };
       }
@@ -131,6 +131,10 @@ export class HostRuns {
     const line = this.#inputs.get(id) ?? this.#findOrForbid(id).then((run) => InputLine.open(run));
     this.#inputs.set(id, line);
     return (await line).ask(message);
+  }
+
+  async #closeInput(id: string): Promise<void> {
+    (await this.#inputs.get(id)?.catch(() => undefined))?.close();
   }
 
   /** Throws unless every tree is proven gone. */

@@ -1,13 +1,13 @@
-import { closeSync, constants, openSync, readSync, realpathSync, type Stats } from 'node:fs';
+import { closeSync, constants, openSync, readlinkSync, readSync, realpathSync, type Stats } from 'node:fs';
 import { hostname } from 'node:os';
 import { dirname, join } from 'node:path';
 import { setInterval } from '../../base/clock.js';
 import { codeOf, messageOf } from '../../base/errors.js';
 import { entryScript } from '../../os/host/installation.js';
-import { toPath } from '../../os/host/raw-bytes.js';
+import { fromBytes, toPath } from '../../os/host/raw-bytes.js';
 import { koffiObstacle } from '../../os/libc.js';
 import { encodeFrame, frameReader, NO_BYTES } from '../channel/frames.js';
-import type { AnswerFrame, ArgsOf, CallFrame, CallName, Greeting, Reply, Source } from '../protocol.js';
+import type { AnswerFrame, ArgsOf, CallFrame, CallName, Greeting, ListedFile, Reply, Source } from '../protocol.js';
 import { GREETING_MARK, HEARTBEAT_MS, PIECE_BYTES } from '../protocol.js';
 import { walk } from '../workspace/listing.js';
 import { Copy } from './copy.js';
@@ -35,6 +35,11 @@ function readPiece(path: string, offset: number): Buffer {
   }
 }
 
+function listed(folder: string, [path, stats]: [string, Stats]): ListedFile {
+  if (stats.isFile()) return [path, stats.mode];
+  return [path, stats.mode, fromBytes(readlinkSync(toPath(join(folder, path)), 'buffer'))];
+}
+
 function handlersFor(loan: Loan, planners: Planners): Handlers {
   const copy = new Copy(loan);
   const runs = new HostRuns(loan, copy.folder, planners);
@@ -42,7 +47,7 @@ function handlersFor(loan: Loan, planners: Planners): Handlers {
 
   /** A link on the way to a path could lead to any file of the host. */
   function filesAt(folder: string, asked: string): [string, Stats][] {
-    const found = [...walk(folder, asked)].filter(([, stats]) => stats.isFile());
+    const found = [...walk(folder, asked)].filter(([, stats]) => stats.isFile() || stats.isSymbolicLink());
     const above = dirname(join(folder, asked || 'any'));
     const isInside = (): boolean => join(realpathSync(above), '/').startsWith(join(realpathSync(folder), '/'));
     return found.length > 0 && isInside() ? found : [];
@@ -61,7 +66,7 @@ function handlersFor(loan: Loan, planners: Planners): Handlers {
       const missing = paths.filter((_, index) => lists[index]?.length === 0);
       const isUntouched = source.run === undefined ? copy.untouched() : () => false;
       const files = [...new Map(lists.flat())].filter(([path, stats]) => !isUntouched(path, stats));
-      return { answer: { files: files.map(([path, { mode }]): [string, number] => [path, mode]), missing } };
+      return { answer: { files: files.map((file) => listed(folderOf(source), file)), missing } };
     },
     get: async ({ path, offset, ...source }) => ({ body: readPiece(join(folderOf(source), path), offset) }),
     async release() {

@@ -1,4 +1,4 @@
-import { onAbort } from '../../base/abort.js';
+import { unlessAborted } from '../../base/abort.js';
 import { sleep } from '../../base/clock.js';
 import { messageOf } from '../../base/errors.js';
 import type { Driver, HostAddress } from '../drivers/driver.js';
@@ -8,17 +8,8 @@ import { loaderWords } from './loader.js';
 const FIRST_PAUSE_MS = 250;
 const LONGEST_PAUSE_MS = 5000;
 
-/** Told why contact is lost, after each try to regain it has failed, and told undefined when it is back. */
-export type ContactListener = (trouble: string | undefined) => void;
-
-/** Rejects with the signal's reason as soon as it aborts. The work is left to itself. */
-export function unlessAborted<Value>(work: Promise<Value>, signal: AbortSignal | undefined): Promise<Value> {
-  return new Promise((resolve, reject) => {
-    const stopListening = onAbort(signal, () => reject(signal?.reason));
-    work.then(resolve, reject).finally(stopListening);
-    signal?.throwIfAborted();
-  });
-}
+/** Told why contact is lost, after each try to regain it has failed, and told undefined when it is back or the host is gone. */
+export type ContactListener = (trouble: string | undefined, isGone?: boolean) => void;
 
 /** The one channel to a host, which is opened again for as long as the host may still be there. */
 export class Contact {
@@ -27,6 +18,8 @@ export class Contact {
   hostname: string | undefined;
   /** Why the last try failed, until one succeeds. */
   trouble: string | undefined;
+  /** It is known to be gone for good, and so is not out of contact. */
+  isGone = false;
   #latest: Connection | undefined;
   #opening: Promise<Connection> | undefined;
   #regaining: Promise<Connection> | undefined;
@@ -65,6 +58,9 @@ export class Contact {
     if (!(error instanceof Silence)) return;
     this.trouble = error.message;
     this.#listener(this.trouble);
+    // An idle host has no call that would try again, and gets no work until it answers.
+    this.#regaining = this.#regain();
+    this.#regaining.catch(() => {});
   }
 
   async #regain(): Promise<Connection> {
@@ -78,9 +74,14 @@ export class Contact {
         return connection;
       } catch (error) {
         signal.throwIfAborted();
-        if (error instanceof HostGone) throw error;
-        const words = await this.#driver.whyGone(this.#address).catch(() => undefined);
-        if (words !== undefined) throw new HostGone(words);
+        const words =
+          error instanceof HostGone ? error.message : await this.#driver.whyGone(this.#address).catch(() => undefined);
+        signal.throwIfAborted();
+        if (words !== undefined) {
+          [this.trouble, this.isGone] = [undefined, true];
+          this.#listener(undefined, true);
+          throw new HostGone(words);
+        }
         this.trouble = messageOf(error);
         this.#listener(this.trouble);
         await sleep(pauseMs, signal);

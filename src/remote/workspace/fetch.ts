@@ -1,25 +1,62 @@
-// Brings files back. The host's word is not trusted: only regular files land, and only at or below a path that was asked for.
+// Brings files back. The host's word is not trusted: nothing lands, or leads, outside a path that was asked for.
 import { mkdirSync } from 'node:fs';
-import { open, rename, rm } from 'node:fs/promises';
-import { dirname, join } from 'node:path';
+import { open, rename, rm, symlink } from 'node:fs/promises';
+import { dirname, join, posix } from 'node:path';
 import { quote } from '../../base/errors.js';
-import { toPath } from '../../os/host/raw-bytes.js';
+import { hasRawBytes, toPath } from '../../os/host/raw-bytes.js';
 import { platform } from '../../os/platform.js';
+import type { RemoteSpec } from '../../recorded/launcher/remote-spec.js';
+import { hashOf } from '../../store/root/ids.js';
 import type { Contact } from '../channel/contact.js';
-import { PIECE_BYTES, type Source } from '../protocol.js';
+import { type ListedFile, PIECE_BYTES, type Source } from '../protocol.js';
 import { placeIn } from './paths.js';
+
+export interface Fetch {
+  readonly paths: readonly string[];
+  readonly into: string;
+}
 
 export interface Fetched {
   readonly files: readonly string[];
-  /** The paths at which the host had no regular file. */
+  /** The paths at which the host had no file. */
   readonly missing: readonly string[];
+  /** The links that were not brought. */
+  readonly left: readonly string[];
 }
 
 const SIDE_BY_SIDE = 16;
 
-const isWithin = (path: string, asked: string): boolean => asked === '' || `${path}/`.startsWith(`${asked}/`);
+export const fetchOf = ({ fetch, project }: RemoteSpec): Fetch | undefined =>
+  fetch.length > 0 ? { paths: fetch, into: project } : undefined;
+
+export const linksLeft = ([first, ...more]: readonly string[]): string =>
+  `a link that may lead outside the fetched paths is not fetched: ${quote(first)}${more.length > 0 ? ` and ${more.length} more` : ''}`;
+
+const isAskedFor = (path: string, paths: readonly string[]): boolean =>
+  paths.some((asked) => asked === '' || `${path}/`.startsWith(`${asked}/`));
 /** A hook or a setting there would be run by the user's next git command. */
 const isGitsOwn = (path: string): boolean => /(?:^|\/)\.git(?:\/|$)/i.test(path);
+
+/** A `..` after a name is refused, since that name may be a link too, and the text then no longer says where it leads. */
+function leadsInside([path, , target]: ListedFile, paths: readonly string[]): boolean {
+  if (target === undefined) return true;
+  const isPlain = !target.startsWith('/') && !/(?:^|\/)\.\.(?:\/|$)/.test(target.replace(/^(?:\.\.?(?:\/|$))*/, ''));
+  const end = posix.join(posix.dirname(path), target);
+  const isInside = end.split('/')[0] !== '..' && isAskedFor(end, paths) && !isGitsOwn(end);
+  // Few users of Windows may make links.
+  return isPlain && isInside && process.platform !== 'win32';
+}
+
+/** One that fails does not keep the others from being done. Rejects at the end, with the first failure. */
+async function sideBySide<Item>(items: Iterable<Item>, act: (item: Item) => Promise<void>): Promise<void> {
+  const queue = [...items].values();
+  const failures: unknown[] = [];
+  const worker = async (): Promise<void> => {
+    for (const item of queue) await act(item).catch((error: unknown) => failures.push(error));
+  };
+  await Promise.all(Array.from({ length: SIDE_BY_SIDE }, worker));
+  if (failures.length > 0) throw failures[0];
+}
 
 /** Each file lands whole or not at all, at its own path under `into`, and is flushed, since the host's copy is about to go. */
 export async function fetchFiles(
@@ -30,14 +67,15 @@ export async function fetchFiles(
   signal?: AbortSignal,
 ): Promise<Fetched> {
   const { answer } = await contact.persist((connection) => connection.call('list', { ...source, paths }), signal);
-  const stray = answer.files.find(([path]) => !paths.some((asked) => isWithin(path, asked)));
+  const stray = answer.files.find(([path]) => !isAskedFor(path, paths));
   if (stray) throw new Error(`the host offered ${quote(stray[0])}, which was not asked for`);
-  const files = answer.files.filter(([path]) => !isGitsOwn(path));
+  const offered = answer.files.filter(([path]) => !isGitsOwn(path));
+  const files = offered.filter((file) => leadsInside(file, paths));
+  const left = offered.filter((file) => !leadsInside(file, paths)).map(([path]) => path);
+  const folders = new Set<string>();
   mkdirSync(into, { recursive: true });
 
-  async function fetchOne(path: string, mode: number): Promise<void> {
-    const target = placeIn(into, path);
-    const draft = toPath(join(dirname(target), `.runhold-${platform.randomHex(8)}`));
+  async function download(path: string, mode: number, draft: string | Buffer): Promise<void> {
     const file = await open(draft, 'wx', (mode & 0o777) | 0o600);
     try {
       for (let offset = 0, length = PIECE_BYTES; length === PIECE_BYTES; offset += length) {
@@ -47,21 +85,35 @@ export async function fetchFiles(
         length = body.length;
       }
       await file.sync();
-      await file.close();
-      // A rename replaces a link of that name, and does not write through it.
-      await rename(draft, toPath(target));
     } finally {
       await file.close();
-      await rm(draft, { force: true });
     }
   }
 
-  const queue = files.values();
-  const worker = async (): Promise<void> => {
-    for (const [path, mode] of queue) await fetchOne(path, mode);
-  };
-  const workers = Array.from({ length: SIDE_BY_SIDE }, worker);
-  await Promise.allSettled(workers);
-  await Promise.all(workers);
-  return { files: files.map(([path]) => path), missing: answer.missing };
+  async function land([path, mode, target]: ListedFile): Promise<void> {
+    const place = placeIn(into, path);
+    // A supervisor that takes over comes to the same name, and so removes what a killed one left.
+    const draft = toPath(join(dirname(place), `.runhold-${hashOf(`${contact.token} ${path}`).toString(16)}`));
+    await rm(draft, { force: true });
+    try {
+      await (target === undefined ? download(path, mode, draft) : symlink(toPath(target), draft));
+      // A rename replaces a link of that name, and does not write through it.
+      await rename(draft, toPath(place));
+    } catch (error) {
+      await rm(draft, { force: true });
+      throw error;
+    }
+    // The flush takes a name as text.
+    if (!hasRawBytes(dirname(place))) folders.add(dirname(place));
+  }
+
+  // Links land last and one by one, so that none appears between another file's check of its folders and its rename.
+  const links = files.filter(([, , target]) => target !== undefined);
+  await sideBySide(
+    files.filter(([, , target]) => target === undefined),
+    land,
+  );
+  for (const link of links) await land(link);
+  await sideBySide(folders, (folder) => platform.files.flushDirectory(folder));
+  return { files: files.map(([path]) => path), missing: answer.missing, left };
 }

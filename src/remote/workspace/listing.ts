@@ -47,7 +47,10 @@ async function gitFiles(repository: string, signal: AbortSignal): Promise<string
   throw new Error(`the files to send could not be listed: git ${describeEnding(report)} ${report.stderr.text}`.trim());
 }
 
-export const isRepository = (folder: string): boolean => existsSync(join(folder, '.git'));
+const isRepository = (folder: string): boolean => existsSync(join(folder, '.git'));
+
+export const nothingSent = ({ project, send }: RemoteSpec): string | undefined =>
+  isRepository(project) || send.length > 0 ? undefined : 'no files are sent, as this is not a git repository';
 
 /**
  * What git tracks or does not ignore, in submodules too, and what `send` names. Outside a repository nothing says which

@@ -44,7 +44,7 @@ function hasherFor({ isLink }: SentFile): Hash {
 
 /** Makes the host's workspace the same as this one. Only a file whose content the host lacks travels. */
 export async function sendWorkspace(connection: Connection, { folder, files }: Workspace): Promise<void> {
-  const key = hashOf(`${hostname()} ${folder}`).toString(16);
+  const key = `workspace-${hashOf(`${hostname()} ${folder}`).toString(16)}`;
   const { answer } = await connection.call('offer', { key, files: files.map(({ path, stamp }) => [path, stamp]) });
   if (answer.length === 0) return;
   const wanted = new Map(answer);

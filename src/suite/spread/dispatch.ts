@@ -8,7 +8,7 @@ import { startOf } from '../../remote/prepare.js';
 import type { RunStatus } from '../../store/run/status.js';
 import { type Attendance, attend, type Cursor } from './attend.js';
 import { type Absence, type Attempt, type CommonWork, idOf, type JournalLine, type Outline } from './journal.js';
-import { freePlace, type Place, placeOn } from './places.js';
+import { freePlace, type Place, placeOn, vacate } from './places.js';
 
 const MOST_LOSSES = 3;
 
@@ -149,12 +149,7 @@ export class Dispatch {
           absence: { verdict: 'INCONCLUSIVE', message: `has a result that could not be stored: ${messageOf(error)}` },
         };
       this.#used.delete(host);
-      this.#fleet.noteGone(host);
-      if (place.host === host) {
-        // The address may lead to a new host by now.
-        [place.host, place.lending] = [undefined, undefined];
-        if (place.spec === undefined) place.room = Number.NEGATIVE_INFINITY;
-      }
+      if (place.host === host) vacate(place);
       return lost(messageOf(error));
     }
   }

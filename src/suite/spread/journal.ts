@@ -6,7 +6,7 @@ import { fsync } from '../../os/files/async.js';
 import { flushDirectoryAhead, openPrivate } from '../../os/files/private.js';
 import type { Position } from '../../output/log/format.js';
 import type { RemoteSpec } from '../../recorded/launcher/remote-spec.js';
-import type { Fetch } from '../../remote/fleet.js';
+import type { Fetch } from '../../remote/workspace/fetch.js';
 import { appendLine } from '../../store/root/append.js';
 import { type RunRef, runFile } from '../../store/root/layout.js';
 import { parseLines, readBytes } from '../../store/root/read-file.js';

@@ -29,10 +29,17 @@ export const placeOn = (host: LentHost, room: number): Place => ({
   ...{ host, lending: Promise.resolve(host) },
 });
 
+/** Its host is gone. The address may lead to a new one by now. */
+export function vacate(place: Place): void {
+  [place.host, place.lending] = [undefined, undefined];
+  if (place.spec === undefined) place.room = Number.NEGATIVE_INFINITY;
+}
+
 /** The least busy of those that have room and are in contact. */
 export function freePlace(places: readonly Place[]): Place | undefined {
   let best: Place | undefined;
   for (const place of places) {
+    if (place.host?.contact.isGone) vacate(place);
     if (place.room > 0 && place.host?.contact.trouble === undefined && place.running < (best?.running ?? Infinity))
       best = place;
   }
