@@ -292,6 +292,7 @@ export class Runs extends StackMethods {
     checkOptions(WAIT, options);
     const runs = isSet(which) ? await runsToWaitFor(this.#root, this.#find, which) : [this.#find(which)];
     const result = await (await import('../recorded/client/wait.js')).waitFor(runs, options);
+    if (!result.timedOut) (await import('../recorded/launcher/waiting.js')).noteResult();
     return isSet(which) ? result : { ...(result.runs[0] as RunStatus), timedOut: result.timedOut };
   }
 

@@ -4,12 +4,15 @@ import { readSync, writeSync } from 'node:fs';
 import type { Duplex } from 'node:stream';
 import { throughFs } from './runtime/fs-numbers.js';
 
-export interface SupervisorStart {
+export interface SupervisorProgram {
   /** The path of the executable that runs the supervisor's script. */
   readonly runtime: string;
   /** These end with the script and the run's id, which is there only so that `ps` shows it. */
   readonly args: readonly string[];
   readonly env: Readonly<Record<string, string | undefined>>;
+}
+
+export interface SupervisorStart extends SupervisorProgram {
   /** Becomes the supervisor's stdout and stderr. */
   readonly consoleFd: number;
   /** The supervisor inherits this descriptor's locks, where the system allows. */
@@ -24,12 +27,24 @@ export interface SupervisorStart {
   readonly warn?: (message: string) => void;
 }
 
+/** A supervisor that was started before its run existed. Exactly one of its methods may be called, once. */
+export interface WaitingSupervisor {
+  /**
+   * As `startSupervisor`. Resolves with undefined, and has done nothing for the run, if this supervisor has died or
+   * differs in any way from one that would be started now.
+   */
+  handOver(start: SupervisorStart): Promise<string | null | undefined>;
+  dismiss(): void;
+}
+
 /** A launcher as its supervisor sees it. */
 export interface LauncherChannel {
   readonly message: string;
   readonly reservation: { readonly fd: number; close(): void };
   /** Sends one line and hangs up. Later calls, and a launcher that has gone, are ignored. */
   answer(line: string): void;
+  /** For a supervisor that was started with no id among its arguments. */
+  showRunId?(runId: string): void;
 }
 
 export interface DetachPlatform {
@@ -39,8 +54,13 @@ export interface DetachPlatform {
    * answer, or with null once the signal aborts. Rejects when the supervisor ends without one.
    */
   startSupervisor(start: SupervisorStart): Promise<string | null>;
-  /** The supervisor calls this to read its message. Null when the launcher died before it had sent it all. */
-  meetLauncher(): LauncherChannel | null;
+  /** Starts a supervisor that waits for a run, and ends if this process does first. Null where none may wait. */
+  startAhead?(describe: (runId: string) => SupervisorProgram): WaitingSupervisor | null;
+  /**
+   * The supervisor calls this to read its message, and `warmUp` is called if it has to wait for that. Null when the
+   * launcher died, or dismissed it, before it had sent it all.
+   */
+  meetLauncher(warmUp: () => Promise<void>): LauncherChannel | null | Promise<LauncherChannel | null>;
   /** What will stop a run that is detached from here, short of a shutdown, with the remedy. Null when nothing will. */
   lifetimeLimit?(): string | null;
 }

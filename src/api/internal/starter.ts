@@ -8,6 +8,7 @@ import { HostedRuns } from '../../recorded/client/hosted-runs.js';
 import { NameTaken } from '../../recorded/launcher/naming.js';
 import type { RecordingPlan } from '../../recorded/launcher/request.js';
 import { startDetached } from '../../recorded/launcher/start.js';
+import { expectManyLaunches } from '../../recorded/launcher/waiting.js';
 import { mintRunId } from '../../run/id.js';
 import { recordingPlan, type StackRequest } from '../../stack/up/request.js';
 import { retry } from '../../store/root/changes.js';
@@ -106,6 +107,7 @@ export class Starter {
     this.#workspace = workspace;
     this.#settings = settings;
     this.#wording = wording;
+    expectManyLaunches();
   }
 
   get inheritEnv(): HostSettings['inheritEnv'] {

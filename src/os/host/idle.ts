@@ -4,7 +4,7 @@ import { isMainThread } from 'node:worker_threads';
 import { setTimeout } from '../../base/clock.js';
 
 /** Jest loads a copy of every module for each test file, in a context whose `Function` is not Node's own. */
-const isInOwnContext = !(setTimeout instanceof Function);
+export const isInOwnContext: boolean = !(setTimeout instanceof Function);
 /** How long things stay open after the last run. The timer itself keeps the module in memory, so Jest's is short. */
 const IDLE_MS = isInOwnContext ? 1 : 250;
 /** A worker keeps everything open: its module lives as long as its thread, and it cannot collect its guardians. */

@@ -3,6 +3,7 @@
 /** What differs between the two architectures that the tuned path knows. */
 interface Abi {
   readonly rtSigaction: number;
+  readonly ioprioGet: number;
   readonly credentials: { readonly setgroups: number; readonly setgid: number; readonly setuid: number };
   /** The size of glibc's `ucontext_t`, rounded up. */
   readonly contextBytes: number;
@@ -16,6 +17,7 @@ interface Abi {
 export const ABIS: Readonly<Record<'x64' | 'arm64', Abi>> = {
   x64: {
     rtSigaction: 13,
+    ioprioGet: 252,
     credentials: { setgroups: 116, setgid: 106, setuid: 105 },
     contextBytes: 1024,
     contextMaskOffset: 296,
@@ -24,6 +26,7 @@ export const ABIS: Readonly<Record<'x64' | 'arm64', Abi>> = {
   },
   arm64: {
     rtSigaction: 134,
+    ioprioGet: 31,
     credentials: { setgroups: 159, setgid: 144, setuid: 146 },
     contextBytes: 4608,
     contextMaskOffset: 40,

@@ -43,7 +43,7 @@ const { boundaries, ...launching } = lazily(path);
 
 export const linux: Platform = unixPlatform({
   files: () => (require('./files.js') as typeof import('./files.js')).linuxFiles,
-  detach: async () => (await import('./detach.js')).linuxDetach,
+  detach: async () => (await import('./detach/detach.js')).linuxDetach,
   listeners: async () => (await import('./net/listeners.js')).linuxListeners,
   activity: async () => (await import('./proc/activity.js')).linuxActivity,
   ...launching,

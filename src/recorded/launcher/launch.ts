@@ -1,20 +1,19 @@
-import { closeSync, existsSync } from 'node:fs';
+import { closeSync, existsSync, unlinkSync } from 'node:fs';
 import { at, now } from '../../base/clock.js';
 import { messageOf } from '../../base/errors.js';
 import { VERSION } from '../../base/version.js';
 import { openPrivate } from '../../os/files/private.js';
-import { entryScript } from '../../os/host/installation.js';
 import { hostVariables, type Variable } from '../../os/host/own-start.js';
-import { DIED_STARTING } from '../../os/launcher-channel.js';
+import { DIED_STARTING, type SupervisorStart } from '../../os/launcher-channel.js';
 import { checkRoomForSupervisor } from '../../os/linux/proc/thread-room.js';
 import { platform } from '../../os/platform.js';
-import { scriptArgv } from '../../os/runtime/own-programs.js';
-import { forOwnProgram } from '../../os/runtime/variables.js';
+import { ifPresent } from '../../os/system-error.js';
 import { runFile } from '../../store/root/layout.js';
 import { parseObject } from '../../store/root/read-file.js';
 import { readManifest } from '../../store/run/manifest.js';
 import { noteStarting } from '../../store/run/starting.js';
 import type { Admission, RunRequest } from './request.js';
+import { askWaitingSupervisor, noteLaunch, supervisorProgram } from './waiting.js';
 
 export interface Launch {
   readonly runId: string;
@@ -52,24 +51,29 @@ async function askSupervisor(
   variables: readonly Variable[],
   warn: Warn,
 ): Promise<Confirmation | null> {
-  checkRoomForSupervisor();
   const handover: Handover = { version: VERSION, request, variables };
-  const [runtime, ...args] = scriptArgv(entryScript('supervisor'), request.run.id);
+  const program = supervisorProgram(request.run.id, variables);
   const consoleFd = openPrivate(runFile(request.run, 'console'));
   const giveUp = new AbortController();
   const disarm = at(now() + CONFIRMATION_MS, () => giveUp.abort());
   try {
-    const line = await (await platform.detach()).startSupervisor({
-      runtime,
-      args,
-      env: forOwnProgram(variables),
+    const start: SupervisorStart = {
+      ...program,
       consoleFd,
       reservationFd: reservation.fd,
       message: JSON.stringify(handover),
       onSpawn: (pid, isAlive) => noteStarting(request.run, pid, isAlive),
       signal: giveUp.signal,
       warn,
-    });
+    };
+    let line = await askWaitingSupervisor(start);
+    if (line === undefined) {
+      // A waiting supervisor may have been noted, and have died before it read its message.
+      ifPresent(() => unlinkSync(runFile(request.run, 'starting')));
+      checkRoomForSupervisor();
+      line = await (await platform.detach()).startSupervisor(start);
+    }
+    noteLaunch();
     return line === null ? null : parseObject<Confirmation>(line);
   } finally {
     disarm();

@@ -10,6 +10,7 @@ import type { Confirmation, Handover } from '../launcher/launch.js';
 import type { Admission } from '../launcher/request.js';
 import { record } from './record.js';
 import type { Host, Recording, Work } from './recording.js';
+import { warmUp } from './warm-up.js';
 
 /** The work of each kind of run, loaded only for a run of that kind. */
 export type WorkTable = { readonly [Kind in RunKind]: () => Promise<Work<Kind>> };
@@ -17,8 +18,6 @@ export type WorkTable = { readonly [Kind in RunKind]: () => Promise<Work<Kind>> 
 const loadWork = <Kind extends RunKind>(table: WorkTable, kind: Kind): Promise<Work<Kind>> => table[kind]();
 
 function obeySignals(recording: Recording): undefined {
-  // Left alone, this signal would open Node's debugger on a port.
-  process.on('SIGUSR1', () => {});
   for (const signal of ['SIGINT', 'SIGTERM', 'SIGHUP'] as const) {
     hostSignals.listen(signal, () => {
       // A shutdown or a logout here is no reason to stop what runs elsewhere.
@@ -46,12 +45,15 @@ export async function serve(
   companions: NonNullable<Host['companions']>,
   resume: (admission: Admission, host: Host) => Promise<number>,
 ): Promise<never> {
-  const launcher = (await platform.detach()).meetLauncher();
-  if (launcher === null) return platform.exitNow(EXIT.executionFailed);
+  // Left alone, this signal would open Node's debugger on a port.
+  process.on('SIGUSR1', () => {});
+  const launcher = await (await platform.detach()).meetLauncher(warmUp);
+  if (launcher === null) return process.exit(EXIT.executionFailed);
   const confirm = (failure: string | null): void => launcher.answer(JSON.stringify({ failure } satisfies Confirmation));
   try {
     const { version, request, variables } = JSON.parse(launcher.message) as Handover;
     if (version !== VERSION) throw new Error(`runhold was changed from ${version} to ${VERSION}: restart this program`);
+    launcher.showRunId?.(request.run.id);
     replaceVariables(variables);
     const admission = { request, reservation: launcher.reservation };
     const host = {

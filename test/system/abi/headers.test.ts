@@ -7,6 +7,7 @@ import * as darwin from '../../../src/os/darwin/abi.js';
 import { statfsSymbol } from '../../../src/os/darwin/files.js';
 import * as freebsd from '../../../src/os/freebsd/table.js';
 import * as tuned from '../../../src/os/linux/abi.js';
+import { PASSING } from '../../../src/os/linux/detach/passing.js';
 import { LINUX_LOCKS } from '../../../src/os/linux/files.js';
 import { WAITING_CALLS } from '../../../src/os/linux/waiting/calls.js';
 import { UNIX_ABIS } from '../../../src/os/unix/abi.js';
@@ -103,12 +104,18 @@ for (const [arch, target] of Object.entries({ x64: 'x86_64-linux-gnu', arm64: 'a
     const [statusCall, statusRequest] =
       arch === 'x64' ? ['arch_prctl', 'ARCH_SHSTK_STATUS'] : ['prctl', 'PR_GET_SHADOW_STACK_STATUS'];
     const members = Object.entries({ ...tuned.CONTEXT_OFFSETS, uc_sigmask: abi.contextMaskOffset });
-    const calls = Object.entries({ ...tuned.SYSCALL, ...abi.credentials, rtSigaction: abi.rtSigaction });
+    const calls = Object.entries({
+      ...tuned.SYSCALL,
+      ...abi.credentials,
+      rtSigaction: abi.rtSigaction,
+      ioprioGet: abi.ioprioGet,
+    });
     const inC = (name: string) => name.replace(/[A-Z]/g, (letter) => `_${letter.toLowerCase()}`);
     check('tuned', target, [
       arch === 'x64' ? '#include <asm/prctl.h>' : '',
       `static_assert(sizeof(ucontext_t) <= ${abi.contextBytes} && ${abi.contextBytes} % alignof(ucontext_t) == 0);`,
       ...holdsConstants({
+        ...PASSING,
         ...Object.fromEntries(members.map(([name, offset]) => [`offsetof(ucontext_t, ${name})`, offset])),
         ...Object.fromEntries(calls.map(([name, number]) => [`__NR_${inC(name)}`, number])),
         ...Object.fromEntries(Object.entries(WAITING_CALLS[arch]).map(([name, number]) => [`__NR_${name}`, number])),

@@ -1,5 +1,5 @@
 // What ends a detached run under systemd, and the move that puts that off.
-import { existsSync, writeSync } from 'node:fs';
+import { existsSync } from 'node:fs';
 import { userInfo } from 'node:os';
 import { messageOf } from '../../../base/errors.js';
 import { once } from '../../../base/once.js';
@@ -65,17 +65,15 @@ export function leaveUnit(unit: Unit, stopsWithUnit: boolean): string | null {
 /** A session that logout leaves alone is already as good as any scope of the user's. */
 const outlivesLogout = (unit: Unit): boolean => isOwnSession(unit) && !managerStays() && !logoutKills();
 
-/** For a supervisor, before it starts anything. If it cannot move, the run is still wanted, and its console says why. */
-export function outliveUnit(): void {
-  let failure: string | null;
+/** For a supervisor, before it starts anything. Returns why a move that was due has failed, or null. */
+export function outliveUnit(): string | null {
   try {
     const unit = ownUnit();
-    if (unit === null || scopeObstacle(unit) !== null || outlivesLogout(unit)) return;
-    failure = leaveUnit(unit, false);
+    if (unit === null || scopeObstacle(unit) !== null || outlivesLogout(unit)) return null;
+    return leaveUnit(unit, false);
   } catch (error) {
-    failure = messageOf(error);
+    return messageOf(error);
   }
-  if (failure !== null) writeSync(2, `runhold: this run will end with the unit that launched it: ${failure}\n`);
 }
 
 /** What will stop a run that is detached from here, short of a shutdown, with the remedy. Null when nothing will. */

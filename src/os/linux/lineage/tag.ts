@@ -25,6 +25,10 @@ function freeCarrier(): Carrier | undefined {
   return CARRIERS.find(({ resource }) => prlimit(0, resource, null, limits) === 0 && limits[0] === UNLIMITED);
 }
 
+/** Whether this process has the tag of some run. */
+export const isTagged = (): boolean =>
+  CARRIERS.some(({ resource }) => prlimit(0, resource, null, limits) === 0 && (limits[0] as bigint) / FLOOR === 1n);
+
 export function tagObstacle(): string | null {
   if (freeCarrier() !== undefined) return null;
   return `each of the ${CARRIERS.length} resource limits that can carry a tag is lowered, or taken by an enclosing run`;

@@ -30,7 +30,7 @@ function numberIn(path: string, pattern = /^(\d+)/): number | undefined {
 }
 
 /** A lower bound on the threads still allowed. No file counts one user's threads, so the whole machine's are used. */
-function sureRoom(): number {
+export function sureRoom(): number {
   const perUser = numberIn('/proc/self/limits', /^Max processes +(\d+)/m) ?? Number.POSITIVE_INFINITY;
   let room = perUser - (numberIn('/proc/loadavg', /\/([1-9]\d*)/) ?? Number.MAX_SAFE_INTEGER);
   const group = groupOf('self');

@@ -23,3 +23,5 @@ export function carriesMarker(environment: Buffer, marker: string): boolean {
 }
 
 export const markersIn = (env: readonly string[]): string[] => env.filter((entry) => entry.startsWith(PREFIX));
+
+export const isUnderMarker = (): boolean => process.env[NAME] !== undefined;

@@ -9,8 +9,8 @@ import { closeInheritedFile, throughFs } from '../../runtime/fs-numbers.js';
 import { hasHungUp } from '../descriptors.js';
 import { SHELL } from './scripts.js';
 
-const CHANNEL_FD = 3;
-const RESERVATION_FD = 4;
+export const CHANNEL_FD = 3;
+export const RESERVATION_FD = 4;
 const PID_FD = 5;
 export const FIRST_FREE_FD = 5;
 
