@@ -1,5 +1,5 @@
 import { quote, Refusal, refuse } from '../base/errors.js';
-import type { RunOptions } from '../options/command.js';
+import { isVariables, type RunOptions } from '../options/command.js';
 import type { TemplateValue } from '../run/options/template.js';
 import type { RunReport } from '../run/report.js';
 import { type RunHandle, startWithHandle } from './start.js';
@@ -50,7 +50,8 @@ function startTemplate(strings: TemplateStringsArray, values: readonly unknown[]
   async function json<Value>(): Promise<Value> {
     const printed = await text();
     try {
-      return JSON.parse(printed);
+      // A file that was saved on Windows may start with a byte order mark.
+      return JSON.parse(printed.replace(/^\ufeff/, ''));
     } catch {
       // The parser's own message quotes the output, which may be a secret.
       throw new SyntaxError(
@@ -64,16 +65,21 @@ function startTemplate(strings: TemplateStringsArray, values: readonly unknown[]
   return Object.assign(handle, promise, { text, json, [Symbol.asyncIterator]: () => handle.lines() });
 }
 
+/** An option that is `undefined` is left out, as anywhere else, and so does not undo an earlier `cwd` or `timeout`. */
+function merged(earlier: RunOptions, later: RunOptions): RunOptions {
+  const given = Object.fromEntries(Object.entries(later).filter(([, value]) => value !== undefined));
+  // Any other `env` is kept as it is, for the run to refuse.
+  if (isVariables(earlier.env) && isVariables(later.env)) given.env = { ...earlier.env, ...later.env };
+  return { ...earlier, ...given };
+}
+
 function templateWith(options: RunOptions): Template {
   return ((first: TemplateStringsArray | RunOptions, ...values: unknown[]) => {
     if (Array.isArray(first) && 'raw' in first) return startTemplate(first as TemplateStringsArray, values, options);
     if (typeof first !== 'object' || first === null || Array.isArray(first)) {
       throw new Refusal('$ takes a template, as in $`git status`, or an object of options');
     }
-    const more = first as RunOptions;
-    const env =
-      options.env && more.env?.constructor === Object ? { ...options.env, ...more.env } : (more.env ?? options.env);
-    return templateWith({ ...options, ...more, env });
+    return templateWith(merged(options, first as RunOptions));
   }) as Template;
 }
 

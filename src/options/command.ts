@@ -19,13 +19,15 @@ const SMALLEST_MAX_MEMORY = 1024 * 1024;
 const LARGEST_MAX_PROCESSES = 4 * 1024 * 1024;
 
 /** No message may show a variable's value: it may be a secret. */
+/** `process.env` and a parsed `.env` are such objects too, though not plain ones. */
+export const isVariables = (env: unknown): env is object =>
+  typeof env === 'object' && env !== null && !(Symbol.iterator in env);
+
 const variables: is.ValueType<Variables, Variables, 'env'> = {
   kind: 'env',
   placeholder: 'name=value',
   parse(option, env) {
-    if (typeof env !== 'object' || env === null || Symbol.iterator in env) {
-      refuse(option, env, 'give an object of names and values');
-    }
+    if (!isVariables(env)) refuse(option, env, 'give an object of names and values');
     for (const [name, value] of Object.entries(env)) {
       if (name === '' || name.includes('=')) refuse('the name of a variable', name, 'it must not be empty or hold "="');
       is.text.parse('the name of a variable', name);
@@ -329,8 +331,8 @@ export const RUN = {
   stdout: { type: destination() },
   /** The same, or `stdout` to give both streams one pipe or file, which keeps their true order. */
   stderr: { type: destination('stdout') },
-  /** Shares the host's terminal, and each stream that has no option of its own. */
-  stdio: { type: is.choice(['inherit']) },
+  /** For each stream that has no option of its own. `inherit` shares the host's terminal too. Default: `pipe`. */
+  stdio: { type: is.choice(['pipe', 'inherit', 'ignore']) },
   /** Throws a `RunError` unless the run succeeded and the default `maxOutput` cut nothing. */
   check: { type: is.boolean, default: false },
 } satisfies Table;

@@ -65,10 +65,14 @@ test('it checks by default, and its options add up', async () => {
   const cwd = realpathSync(scratch());
   const configured = $({ cwd, env: { A: 'a' } })({ env: { B: 2 } });
   assert.equal(await configured`sh -c ${'echo $A$B; pwd; echo'}`.text(), `a2\n${cwd}\n`);
+  for (const env of [process.env, Object.create(null), undefined])
+    assert.equal(await configured({ env, cwd: undefined })`sh -c ${'echo $A$B; pwd'}`.text(), `a2\n${cwd}`);
+  await assert.rejects(configured({ env: new Map() })`true`.text(), /give an object of names and values/);
 });
 
 test('it has json, lines and the rest of a handle', async () => {
   assert.deepEqual(await $`echo ${'{"a":[1]}'}`.json(), { a: [1] });
+  assert.deepEqual(await $`echo ${'\ufeff[1]\r'}`.json(), [1]);
   await assert.rejects($`echo hunter2`.json(), /^SyntaxError: "echo" printed something that is not JSON/);
   await assert.rejects($({ maxOutput: 4 })`seq 10`.text(), /more than maxOutput/);
   const lines = [];

@@ -69,6 +69,17 @@ test('options that would do nothing, or the wrong thing, are refused', async () 
   assert.ok(!existsSync(file));
 });
 
+test('stdio stands for each output that has no option of its own', async () => {
+  for (const [options, expected] of [
+    [{ stdio: 'pipe' }, ['out\n', 'err\n']],
+    [{ stdio: 'ignore' }, ['', '']],
+    [{ stdio: 'ignore', stdout: 'pipe', input: 'in ' }, ['in out\n', '']],
+  ]) {
+    const { stdout, stderr } = await sh('cat; echo out; echo err >&2', { ...options, check: true });
+    assert.deepEqual([stdout.text, stderr.text], expected);
+  }
+});
+
 test('an ignored stream is the null device', async () => {
   const { stdout, stderr } = await sh(`[ -c /dev/stdout ] && { ${BOTH}; }`, { stdout: 'ignore' });
   assert.deepEqual([stdout.text, stderr.text], ['', 'b\n']);

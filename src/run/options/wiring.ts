@@ -24,7 +24,8 @@ export const wantsTerminal = (stdio: Options['stdio'], { stdin, stdout, stderr }
 /** Fills in what `stdio` implies, and refuses an option that would then do nothing, or the wrong thing. */
 export function wiringOf(options: Options): Wiring {
   const { stdio, input, pty, idleTimeout, witnesses, onOutput } = options;
-  const { stdin = input === undefined ? stdio : undefined, stdout = stdio, stderr = stdio } = options;
+  const inheritsStdin = stdio === 'inherit' && input === undefined;
+  const { stdin = inheritsStdin ? stdio : undefined, stdout = stdio, stderr = stdio } = options;
   const wiring = { stdin, stdout, stderr };
   if ((stdin ?? stdout ?? stderr) === undefined) return wiring;
   if (input !== undefined && isDirect(stdin)) refuse('stdin', stdin, `give either it or ${spell('input')}`);
