@@ -14,6 +14,8 @@ const SCRUBBED_BYTES = 256 * 1024;
 export interface Failure {
   /** The program and its arguments. A pipeline has several. */
   readonly commands: readonly (readonly unknown[])[];
+  /** The place of the one whose ending failed a pipeline. */
+  readonly culprit?: number;
   readonly env: unknown;
   readonly cwd: string | undefined;
   /** The rest of a sentence about the program. */
@@ -24,7 +26,7 @@ export interface Failure {
 
 const harmless = (text: string): string => text.replace(/[^\P{Cc}\n\t]/gu, '?');
 
-export function describeFailure({ commands, env, cwd, problem, complaints }: Failure): string {
+export function describeFailure({ commands, culprit, env, cwd, problem, complaints }: Failure): string {
   const variables = Object.entries(env ?? {}).map(([name, value]) => [
     name,
     typeof value === 'number' ? `${value}` : value,
@@ -35,7 +37,10 @@ export function describeFailure({ commands, env, cwd, problem, complaints }: Fai
     ...given.flatMap((command) => secretsInArguments(command, cwd)),
   ]);
   const words = given.map((command) => command.map((word) => secrets.scrub(word)));
-  const lines = [`${words.map(([program]) => quote(program)).join(' | ')} ${secrets.scrub(problem)}`];
+  const programs = words.map(([program]) => quote(program));
+  const subject =
+    culprit === undefined ? programs.join(' | ') : `${programs[culprit]} (stage ${culprit + 1} of ${programs.length})`;
+  const lines = [`${subject} ${secrets.scrub(problem)}`];
   // A plain word is known for a password only by the option before it.
   const line = secrets.scrub(words.map(shellLine).join(' | ')).replaceAll('\n', '\\n');
   if (words.flat().length > 1)

@@ -55,6 +55,8 @@ export function plainCall<Options extends object>(second: unknown, third: object
 export interface Call {
   /** The program and its arguments. A pipeline has several. */
   readonly commands: readonly (readonly unknown[])[];
+  /** The place of the one whose ending failed a pipeline. */
+  readonly culprit?: number;
   readonly options: RunOptions;
   /** The streams that the caller has read as they came, and so loses nothing of to `maxOutput`. */
   readonly streamed?: ReadonlySet<StreamName>;
@@ -66,12 +68,14 @@ const callOf = (file: string, args: readonly string[], options: RunOptions): Cal
 });
 
 /** `problem` is the rest of a sentence about the command. */
-export async function runError({ commands, options }: Call, report: RunReport, problem: string): Promise<RunError> {
+export async function runError(call: Call, report: RunReport, problem: string): Promise<RunError> {
+  const { commands, culprit, options } = call;
   const { describeFailure } = await import('./failure.js');
   const { env, cwd, stderr, pty, signal } = options;
   const complaints = stderr === 'stdout' || pty ? report.stdout : report.stderr;
   const message = describeFailure({
     commands,
+    culprit,
     env,
     cwd: typeof cwd === 'string' ? cwd : undefined,
     problem,

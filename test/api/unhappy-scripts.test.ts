@@ -67,8 +67,15 @@ describe('a stalled observer does not hold back the report', { concurrency: true
 test("Infinity is no limit for a suite, and for a recorded run's send", async () => {
   const [root, timeout] = [join(scratch(), 'root'), Number.POSITIVE_INFINITY];
   const suite = { scenarios: [{ name: 'passes', steps: [{ run: 'true' }] }] };
-  await runhold.runSuite(suite, { root, timeout, check: true });
-  const job = await runhold.openRuns({ root }).start('cat', { stdin: 'open', timeout: '50s' });
+  assert.equal((await runhold.runSuite(suite, { root, timeout })).verdict, 'PASS');
+  const job = await (await runhold.openRuns({ root })).start('cat', { stdin: 'open', timeout: '50s' });
   assert.equal((await job.send({ text: 'a', eof: true, timeout })).bytes, 1);
   await job.wait();
+});
+
+test("a pipeline's error names the stage that failed, and none when all were stopped", async () => {
+  const failure = (stages, options?) => messageOf(runhold.pipeline(stages, { check: true, ...options }));
+  assert.match(await failure([['true'], ['false'], ['cat']]), /^"false" \(stage 2 of 3\) exited with code 1\n/);
+  assert.match(await failure([['no-such-program'], ['cat']]), /^"no-such-program" \(stage 1 of 2\) did not start/);
+  assert.match(await failure([['sleep', 50], ['cat']], { timeout: 100 }), /^"sleep" \| "cat" timed out/);
 });

@@ -5,7 +5,7 @@ import { describeCommand } from '../options/command.js';
 import { Owner } from '../owner.js';
 import type { RunReport } from '../report.js';
 import { checked } from '../run.js';
-import type { StageReport } from './stage.js';
+import { hasFailed, type StageReport } from './stage.js';
 import { Stages, type Words } from './stages.js';
 
 /** A program and its arguments. */
@@ -34,6 +34,13 @@ function wordsOf(commands: unknown, options: RunOptions): Words[] {
   });
 }
 
+/** No stage is to blame when the whole pipeline was stopped. */
+function culpritOf({ stages, stopReason }: PipelineReport): number | undefined {
+  if (stopReason !== 'finished' && stopReason !== 'start-failed') return undefined;
+  const place = stages.findLastIndex((stage) => stage.termination.kind !== 'not_started' && hasFailed(stage));
+  return place < 0 ? undefined : place;
+}
+
 export async function runPipeline(commands: readonly Stage[], options: PipelineOptions): Promise<PipelineReport> {
   let stages: Stages | undefined;
   let words: Words[] = [];
@@ -53,6 +60,7 @@ export async function runPipeline(commands: readonly Stage[], options: PipelineO
   const ended = await new Owner(file, args, options, hosting).done;
   const notStarted = (): StageReport => ({ termination: { kind: 'not_started' }, wasCutOff: false });
   const report = Object.freeze({ ...ended, stages: stages?.reports ?? words.map(notStarted) });
-  await checked({ commands: words.map((stage) => [stage.file, ...stage.args]), options: options ?? {} }, report);
+  const given = words.map((stage) => [stage.file, ...stage.args]);
+  await checked({ commands: given, culprit: culpritOf(report), options: options ?? {} }, report);
   return report;
 }
