@@ -114,3 +114,12 @@ test('Deno without a permission is told which, by the library and by the CLI', a
   assert.equal(code, 2);
   assert.match(stderr, /^runhold: .* lacks ffi: start Deno with --allow-all\n$/);
 });
+
+test("Bun's commands get the .env that it loaded, unless it is told to load none", async () => {
+  const cwd = join(PROJECT, 'dotenv');
+  mkdirSync(cwd);
+  writeFileSync(join(cwd, '.env'), 'FROM_FILE=yes');
+  const command = [CLI, 'run', '--', 'sh', '-c', 'printf "$FROM_FILE"'];
+  const printed = async (...flags: string[]) => (await launch('bun', [...flags, ...command], { cwd }).done).stdout;
+  assert.deepEqual([await printed(), await printed('--no-env-file')], ['yes', '']);
+});
