@@ -22,6 +22,12 @@ const teller = (fifo: string): string =>
 const NOTHING = `$({ set -- "$?"; [ "$BASH_SUBSHELL" = 1 ] && __runhold_tell || :; \\exit "$1"; } 2>/dev/null)`;
 const ALIASES = `alias exec=${quoted(`exec ${NOTHING}`)} exit=${quoted(`exit ${NOTHING}`)}`;
 
+/**
+ * `set -e` may end bash in the command's own `EXIT` trap, but runs this one first. `set -E` passes it to subshells.
+ * Where the shell goes on it runs no simple command, which would change `$_`.
+ */
+const ON_ERROR = `trap 'if [[ $- == *e* && $BASH_SUBSHELL == 0 ]]; then __runhold_tell; fi 2>/dev/null' ERR`;
+
 /** Gives the text from one line, since a shell counts the lines of an `eval` from the line on which that ends. */
 const fromOneLine = (text: string): string =>
   `"$(printf %b ${quoted(text.replaceAll('\\', '\\\\').replaceAll('\n', '\\n'))})"`;
@@ -29,7 +35,7 @@ const fromOneLine = (text: string): string =>
 /** The text to run, which tells the state before the command and after it. */
 export function textOf({ file, session }: CommandSpec): string {
   if (session?.fifo === undefined) return file;
-  const forBash = `if [ "\${BASH_VERSION-}" ]; then shopt -s expand_aliases; ${ALIASES}; fi`;
+  const forBash = `if [ "\${BASH_VERSION-}" ]; then shopt -s expand_aliases; ${ALIASES}; ${ON_ERROR}; fi`;
   return [teller(quoted(session.fifo)), forBash, TELL, `trap '${TELL}' EXIT`, `eval ${fromOneLine(file)}`, TELL].join(
     '; ',
   );
