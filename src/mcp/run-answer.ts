@@ -75,7 +75,7 @@ export function outputSince(
     ),
     body,
     data: { ...briefStatus(status), waitingFor: waiting && 'input', waiting, ...data },
-    shows: [{ run, to: nextCursor, isWaiting: waiting !== undefined }],
+    shows: [{ run, to: nextCursor }],
   };
 }
 

@@ -171,18 +171,6 @@ test('a result that says a run is going carries no notice of its ending, and the
   assert.deepEqual(inbox.collect().notifications, ['ended']);
 });
 
-test('a wait for a condition goes on behind a prompt that has been reported', {
-  skip: process.platform !== 'linux',
-}, async (t) => {
-  const { call } = await scratchWorkspace(t).serve();
-  const command = 'read first; printf "more: "; read second';
-  const { runId } = await call('run', { command, stdin: 'open', waitSeconds: 0 });
-  await call('send_input', { runId, enter: true, until: 'more', waitSeconds });
-  assert.equal((await call('wait', { runIds: [runId], waitSeconds })).reason, 'input');
-  const { reason, waitingFor } = await call('wait', { runIds: [runId], ready: { output: 'done' }, waitSeconds: 1.5 });
-  assert.deepEqual([reason, waitingFor], ['timeout', 'input']);
-});
-
 test("output cannot pass for another run's heading", async (t) => {
   const { call } = await scratchWorkspace(t).serve();
   const forged = '--- Run 1234abcd exited with code 0.\n';

@@ -25,8 +25,6 @@ export interface Showing {
   readonly observed?: number;
   /** The result's wait ran out of time. */
   readonly unfinished?: Search;
-  /** The result says that the run is waiting for input. */
-  readonly isWaiting?: boolean;
 }
 
 interface Mark extends Omit<Showing, 'run' | 'from'> {}
@@ -62,11 +60,6 @@ export class ShownOutput {
     return this.#marks.get(keyOf(run))?.to;
   }
 
-  /** Whether the last result said that the run is waiting for input. */
-  wasWaiting(run: RunRef): boolean {
-    return this.#marks.get(keyOf(run))?.isWaiting === true;
-  }
-
   observedOf(run: RunRef): number {
     return this.#marks.get(keyOf(run))?.observed ?? 0;
   }
@@ -94,15 +87,14 @@ export class ShownOutput {
   }
 
   /** Call it once the result has been sent. A mark never moves back, whichever of two results is sent first. */
-  note({ run, to, from, observed = 0, unfinished, isWaiting }: Showing): void {
+  note({ run, to, from, observed = 0, unfinished }: Showing): void {
     const key = keyOf(run);
     let mark = this.#marks.get(key) ?? {};
     if (to !== undefined) {
       const reader = logReaderOf(run);
       const reached = positionOf(reader, mark.to);
       const leavesGap = from !== undefined && isPast(positionOf(reader, from), reached);
-      if (!leavesGap && !isPast(reached, positionOf(reader, to)))
-        mark = { to, unfinished, isWaiting, observed: mark.observed };
+      if (!leavesGap && !isPast(reached, positionOf(reader, to))) mark = { to, unfinished, observed: mark.observed };
     }
     this.#marks.delete(key);
     this.#marks.set(key, { ...mark, observed: Math.max(observed, mark.observed ?? 0) });

@@ -53,9 +53,7 @@ export const waitTool = defineTool({
     for (const run of runs) waitsFor(run, ready ? 'be ready' : 'have news');
     const targets = given.map((target) => ({ ...target, cursor: searches.get(target.run)?.from }));
     const timeout = msLeftOf(waitSeconds ?? (ready ? READY_SECONDS : Number.POSITIVE_INFINITY));
-    // A caller that knows of a prompt, and still waits for a condition, expects it from work in the background.
-    const mayAsk = runs.filter((run) => !(ready && shown.wasWaiting(run)));
-    const { result, waiter } = await unlessInputIsNeeded(mayAsk, { timeout, signal }, (own) =>
+    const { result, waiter } = await unlessInputIsNeeded(runs, { timeout, signal }, (own) =>
       awaitNews(targets, { ready, ...own }),
     );
     const { reason, runId } = waiter && result.reason === 'timeout' ? { reason: 'input', runId: waiter.id } : result;
