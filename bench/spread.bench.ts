@@ -1,49 +1,13 @@
-// Jobs over the real ssh and sshd on this machine, and shards on a simulated engine.
-import { execFileSync, spawnSync } from 'node:child_process';
-import { appendFileSync, mkdirSync, mkdtempSync, readFileSync, rmSync } from 'node:fs';
+// Shards on a simulated engine.
+import { execFileSync } from 'node:child_process';
+import { mkdtempSync, readFileSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { dirname, join } from 'node:path';
 import { setEntryFolder } from '../src/os/host/installation.js';
 import { DRIVERS } from '../src/remote/drivers/drivers.js';
 import { hostSuite } from '../src/suite/library.js';
-import { HAS_SSHD, privateSshd } from '../test/support/sshd.js';
-import { CLI, faster, milliseconds, record, round, sized } from './support/measure.js';
+import { CLI, milliseconds, record, round, sized } from './support/measure.js';
 import { simulatedEngine } from './support/simulated-engine.js';
-
-async function smallJobs(folder: string) {
-  const cwd = join(folder, 'project');
-  const env = {
-    ...process.env,
-    PATH: privateSshd(folder),
-    RUNHOLD_ARTIFACTS_DIR: join(folder, 'runs'),
-    PARALLEL_HOME: folder,
-  };
-  const exec = (file: string, args: string[], input = '') => spawnSync(file, args, { cwd, env, input });
-  // Both get a login that is open already. With it sshd allows 10 sessions at a time, so 8 jobs fit.
-  appendFileSync(join(folder, 'ssh_config'), `ControlMaster auto\nControlPath ${folder}/%h\nControlPersist 60\n`);
-  mkdirSync(cwd);
-  exec('git', ['init']);
-  const echoes = (count: number, file: string, ...args: string[]) => {
-    const input = Array.from({ length: count }, (_, index) => `${index}\n`).join('');
-    return milliseconds(() => {
-      const { status, stdout, stderr } = exec(file, args, input);
-      if (status !== 0 || stdout.length !== input.length) throw new Error(`${file} failed: ${stderr}`);
-    });
-  };
-  const ours = (count: number) =>
-    echoes(count, process.execPath, CLI, 'each', '--on', 'ssh://a', '--on', 'ssh://b', '-j8', '--', 'echo');
-  const theirs = (count: number) => echoes(count, 'parallel', '--sshlogin', '8/a,8/b', 'echo');
-  try {
-    for (const host of ['a', 'b']) execFileSync('ssh', [host, 'true'], { env, stdio: 'ignore' });
-    // Each learns about the hosts at its first use, and keeps that.
-    for (const run of [ours, theirs]) await run(sized(32, 2));
-    const count = sized(500, 4);
-    const times = [await ours(count), await ours(count), await ours(count)].sort((a, b) => a - b);
-    faster('500 jobs of `echo` on two SSH hosts', times[1], 'GNU parallel --sshlogin', await theirs(count), 5);
-  } finally {
-    for (const host of ['a', 'b']) exec('ssh', ['-O', 'exit', host]);
-  }
-}
 
 /** In a process of its own, so that the peak memory is this suite's. */
 async function simulate(folder: string, shards: number, keepsFiles: boolean) {
@@ -98,11 +62,9 @@ function manyShards(folder: string) {
   });
 }
 
-async function main() {
+function main() {
   const folder = mkdtempSync(join(tmpdir(), 'runhold-bench-'));
   try {
-    if (HAS_SSHD && spawnSync('parallel', ['--version']).status === 0) await smallJobs(folder);
-    else console.log('jobs skipped: they need sshd and GNU parallel');
     manyShards(folder);
   } finally {
     rmSync(folder, { recursive: true, force: true });

@@ -3,6 +3,7 @@ import { createHash } from 'node:crypto';
 import { readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { cached, must } from '../support/fetch.js';
+import { copyNode } from '../support/stage.js';
 
 export const NODE_IMAGE = 'localhost/node:lab';
 /** It serves as the sandbox's image too. */
@@ -10,13 +11,14 @@ export const BUSYBOX_IMAGE = 'localhost/busybox:lab';
 
 const BUSYBOX = `mkdir -p bin usr/bin; mkdir -m 1777 tmp; cp /bin/busybox bin; ln -s /bin/env usr/bin/env
   for program in $(busybox --list); do [ -e bin/$program ] || ln -s busybox bin/$program; done`;
-const NODE = `mkdir -p usr/bin; cp -L "$0" usr/bin/node; cp -L --parents $(ldd "$0" | grep -o '/[^ ]*') .`;
+const SYSTEM_LIBRARIES = `cp -L --parents $(ldd "$0" | grep -vF /bin/../lib/ | grep -o '/[^ ]*') .`;
 
 /** An archive in the format of `docker save`, with both images. */
 export function imageArchive(): string {
   const built = cached(`pod-images-${process.version}`, (folder) => {
-    const digests = Object.entries({ busybox: BUSYBOX, node: NODE }).map(([name, fill]) => {
-      const script = `mkdir ${name}; (cd ${name}; ${fill}); tar -C ${name} -cf ${name}.tar .; rm -r ${name}`;
+    copyNode(join(folder, 'node/usr'));
+    const digests = Object.entries({ busybox: BUSYBOX, node: SYSTEM_LIBRARIES }).map(([name, fill]) => {
+      const script = `mkdir -p ${name}; (cd ${name}; ${fill}); tar -C ${name} -cf ${name}.tar .; rm -r ${name}`;
       must('sh', ['-ec', script, process.execPath], { cwd: folder });
       return `sha256:${createHash('sha256')
         .update(readFileSync(join(folder, `${name}.tar`)))

@@ -44,6 +44,7 @@ export class Network {
   readonly laptop: Machine;
   readonly workers: Machine[];
   readonly #engine: Engine;
+  #isOver = false;
 
   constructor(engine: Engine) {
     needPackages('busybox-static', 'iproute2', 'procps');
@@ -62,6 +63,8 @@ export class Network {
     this.hub = machine('hub', onlyNode);
     this.laptop = machine('laptop', bin);
     this.workers = ['n1', 'n2'].map((name) => machine(name, onlyNode, engine.hasCgroups));
+    // The machines would end anyway, but their cgroups and disks would stay.
+    for (const signal of ['SIGINT', 'SIGTERM']) process.on(signal, () => this.end().finally(() => process.exit(130)));
   }
 
   /** Returns its path. */
@@ -94,6 +97,7 @@ export class Network {
   }
 
   async powerOn(machine: Machine): Promise<void> {
+    if (this.#isOver) throw new Error('the lab has ended');
     await machine.powerOn();
     const { name, pid } = machine;
     const peer = `eth0 address 02:00:00:00:00:1${NAMES.indexOf(name)} netns ${pid}`;
@@ -130,6 +134,7 @@ export class Network {
   }
 
   async end(): Promise<void> {
+    this.#isOver = true;
     await Promise.all([this.hub, this.laptop, ...this.workers].map((machine) => machine.powerOff()));
   }
 }

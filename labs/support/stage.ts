@@ -1,7 +1,8 @@
 // The built product and the tour, as an environment gets them.
-import { cpSync, mkdirSync, symlinkSync } from 'node:fs';
-import { join } from 'node:path';
+import { copyFileSync, cpSync, mkdirSync, symlinkSync } from 'node:fs';
+import { basename, join } from 'node:path';
 import { REPO, scratch } from '../../test/support/paths.js';
+import { must } from './fetch.js';
 
 /** What the tour needs beside the product. */
 export const TOUR_FILES = ['build/labs/tour', 'build/test/support'];
@@ -30,13 +31,20 @@ export function copyProduct(folder: string, addon: string, architecture: string)
   cpSync(addon, join(folder, `node_modules/@koromix/koffi-linux-${architecture}`), { recursive: true });
 }
 
+/** As `prefix`/bin/node. A Node such as conda-forge's finds its libraries in the `lib` beside that folder. */
+export function copyNode(prefix: string): void {
+  for (const folder of ['bin', 'lib']) mkdirSync(join(prefix, folder), { recursive: true });
+  copyFileSync(process.execPath, join(prefix, 'bin/node'));
+  for (const library of must('ldd', [process.execPath]).match(/\S+\/bin\/\.\.\/lib\/\S+/g) ?? [])
+    copyFileSync(library, join(prefix, 'lib', basename(library)));
+}
+
 /** A copy for this machine that any user can read, as a checkout and its Node need not be. `bin` is for the PATH. */
-export function stage(node = process.execPath): { product: string; bin: string } {
+export function stage(): { product: string; bin: string } {
   const product = scratch(0o755);
   const bin = join(product, 'bin');
   copyProduct(product, join(REPO, 'node_modules/@koromix/koffi-linux-x64'), 'x64');
-  mkdirSync(bin);
-  cpSync(node, join(bin, 'node'), { dereference: true });
+  copyNode(product);
   symlinkSync('../dist/cli.js', join(bin, 'runhold'));
   return { product, bin };
 }
