@@ -11,7 +11,7 @@ import { beginBatch, checkSpreading, writeSuite } from './cluster/spreading.js';
 
 const { network, start, kubectl, untilSchedulable, requests } = kubernetesNetwork();
 const client = clientOf(network);
-const onBoth = [...ON_CLUSTER, '--on', 'k8s://lab/ci', '--pod-template', 'spread.yaml'];
+const onBoth = [...ON_CLUSTER, '--on', 'k8s:///ci', '--pod-template', 'spread.yaml'];
 const lab = { network, client, on: ON_CLUSTER, onBoth };
 
 const EVENLY = `{maxSkew: 1, topologyKey: kubernetes.io/hostname, whenUnsatisfiable: DoNotSchedule,
