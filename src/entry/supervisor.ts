@@ -19,7 +19,7 @@ void serve(
         : (await import('../batch/batch-run.js')).batchWork(recording, spec),
     stack: async () => (await import('../stack/up/work.js')).stackWork,
   },
-  [keepLease, (recording) => (recording.manifest.current.remote ? undefined : offerRestart(recording))],
+  [keepLease, offerRestart],
   async (admission, host) =>
     (await import('../remote/resume.js')).resume(admission, host, {
       command: async (recording) => new (await import('../remote/command.js')).RemoteCommand(recording).resume(),

@@ -1,6 +1,7 @@
 import type { RequestOptions } from 'node:https';
 import type { LookupFunction } from 'node:net';
 import { networkInterfaces } from 'node:os';
+import { unlessAborted } from '../base/abort.js';
 import { clearTimeout, setTimeout } from '../base/clock.js';
 import { messageOf, refuse } from '../base/errors.js';
 import { errorCode } from '../os/system-error.js';
@@ -70,14 +71,6 @@ async function get(
   });
 }
 
-/** A name lookup cannot be cancelled, only left behind. */
-function unlessAborted<T>(work: Promise<T>, signal: AbortSignal): Promise<T> {
-  return new Promise((resolve, reject) => {
-    signal.addEventListener('abort', reject);
-    work.then(resolve, reject).finally(() => signal.removeEventListener('abort', reject));
-  });
-}
-
 export async function urlProbe(text: string, anyListener: boolean, status?: number): Promise<Probe> {
   const url = typeof text === 'string' && URL.canParse(text) ? new URL(text) : undefined;
   if (url?.protocol !== 'http:' && url?.protocol !== 'https:')
@@ -99,6 +92,7 @@ export async function urlProbe(text: string, anyListener: boolean, status?: numb
       };
       const look = async (): Promise<ProbeResult> => {
         pace = REQUEST_PACE;
+        // A name lookup cannot be cancelled, only left behind.
         const addresses = await unlessAborted(addressesOf(url), signal).catch(() => undefined);
         if (addresses === undefined) return { ready: false, saw: `${url.hostname} does not resolve` };
         const local = addresses.filter(isLocal);

@@ -8,6 +8,7 @@ import type { StreamName } from '../os/types.js';
 import type { CommandSpec } from '../recorded/launcher/command-plan.js';
 import type { RemoteSpec } from '../recorded/launcher/remote-spec.js';
 import type { Ending } from '../recorded/supervisor/ending.js';
+import type { InputMessage } from '../recorded/supervisor/input.js';
 import type { Recording } from '../recorded/supervisor/recording.js';
 import type { RunFault } from '../run/report.js';
 import { RUN_FILES } from '../store/root/layout.js';
@@ -16,7 +17,7 @@ import { noteRemote, reportContact, untilOrphaned } from './attendance.js';
 import { HostGone } from './channel/connection.js';
 import type { ContactListener } from './channel/contact.js';
 import { hostLost, hostsEnding, neverStarted, withFault } from './endings.js';
-import { endInput, type InputStage, relayInput, sendStream } from './input.js';
+import { endInput, type InputStage, relayInput, sendStream, tell } from './input.js';
 import { LentHost } from './lent-host.js';
 import { prepareHost, startOf, travellingEnv } from './prepare.js';
 import { Progress } from './progress.js';
@@ -29,13 +30,15 @@ type CommandEnding = Ending<'command'>;
 export interface Audience {
   /** A promise pauses the reading. */
   show?(bytes: Buffer, stream: StreamName): Promise<void> | undefined;
+  showSetup?(bytes: Buffer): Promise<void> | undefined;
   /** Asked after each piece of output. A promise pauses the reading. */
   holdBack?(): Promise<unknown> | undefined;
   /** The host's log dropped output before it could be shown. */
   onLoss?(): void;
   readonly input?: AsyncIterable<Buffer>;
-  /** Contact is lost, or still is. */
-  onTrouble?(): void;
+  /** It is given a way to type at the command's terminal, and to resize it. */
+  onLaunch?(tell: (message: InputMessage) => Promise<unknown>): void;
+  readonly onContact?: ContactListener;
 }
 
 /** Lending may take minutes, and a launcher waits only so long. */
@@ -68,7 +71,7 @@ export class RemoteCommand {
 
   readonly #onContact: ContactListener = (trouble, isGone) => {
     reportContact(this.#recording, trouble, isGone);
-    if (trouble !== undefined) this.#audience.onTrouble?.();
+    this.#audience.onContact?.(trouble, isGone);
   };
 
   #neverStarted(error: unknown): CommandEnding {
@@ -104,7 +107,7 @@ export class RemoteCommand {
   async #prepare(host: LentHost, { options }: CommandSpec, spec: RemoteSpec): Promise<void> {
     const recording = this.#recording;
     const signal = AbortSignal.any([this.#stopped.signal, this.#orphaned]);
-    const { show, input } = this.#audience;
+    const { showSetup, input } = this.#audience;
     const warning = nothingSent(spec);
     if (warning) recording.console.say(warning);
     const fetch = fetchOf(spec);
@@ -113,7 +116,7 @@ export class RemoteCommand {
       spec,
       workspace: listWorkspace(spec, recording.run.root.path, signal),
       env: travellingEnv(recording, spec, options.env),
-      onSetupOutput: show && ((bytes) => show(bytes, 'stderr')),
+      onSetupOutput: showSetup,
       signal,
     });
     signal.throwIfAborted();
@@ -169,7 +172,7 @@ export class RemoteCommand {
     recording.onStop(cancel);
     const stopRelay = relayInput(recording, host, signal);
     const { stdout, stderr } = log.totals();
-    const { onLoss, holdBack } = this.#audience;
+    const { onLaunch, onLoss, holdBack } = this.#audience;
     const feed = (): void =>
       void this.#feed(host, signal).catch((error: unknown) => {
         this.#inputFault = { stage: 'input', message: `its input was cut short: ${messageOf(error)}` };
@@ -182,6 +185,7 @@ export class RemoteCommand {
         onLaunch(receipt) {
           void recording.launched({ receipt });
           feed();
+          onLaunch?.((message) => tell(host, run.id, message, signal));
         },
         onOutput: (bytes, stream) => Promise.all([log.copy(bytes, stream), this.#show(bytes, stream), holdBack?.()]),
         onLoss(length, stream) {

@@ -3,30 +3,40 @@ import { codeOf, messageOf } from '../base/errors.js';
 import { createDirectory } from '../os/files/private.js';
 import type { Channel } from '../os/files/types.js';
 import { platform } from '../os/platform.js';
-import { type InputAnswer, linesFrom } from '../recorded/supervisor/input.js';
+import { type InputAnswer, type InputMessage, linesFrom } from '../recorded/supervisor/input.js';
 import type { Recording } from '../recorded/supervisor/recording.js';
 import { runFile } from '../store/root/layout.js';
+import { parseObject } from '../store/root/read-file.js';
 import { ContactLost } from './channel/connection.js';
 import type { LentHost } from './lent-host.js';
+
+/** Never rejects. Input that waited for the host would arrive long after its sender had given up, so it is refused. */
+export async function tell(
+  host: LentHost,
+  id: string,
+  message: InputMessage,
+  signal: AbortSignal,
+): Promise<InputAnswer> {
+  if (host.contact.trouble !== undefined) return { refused: 'its host is unreachable' };
+  try {
+    return await host.input(id, message, signal);
+  } catch (error) {
+    if (error instanceof ContactLost) return { refused: 'contact was lost, so it may or may not have arrived' };
+    return { refused: messageOf(error).replace(/^cannot send to run \S+: /, '') };
+  }
+}
 
 /** Passes on what `send`, `screen` and `attach` ask, until the returned function is called. */
 export function relayInput({ run, manifest }: Recording, host: LentHost, signal: AbortSignal): () => void {
   const { stdin, pty } = manifest.current.request;
   if (stdin !== 'open' && !pty) return () => {};
 
-  async function obey(line: string): Promise<InputAnswer> {
-    // Input that waited for the host would arrive long after its sender had given up.
-    if (host.contact.trouble !== undefined) return { refused: 'its host is unreachable' };
-    try {
-      return await host.input(run.id, JSON.parse(line), signal);
-    } catch (error) {
-      if (error instanceof ContactLost) return { refused: 'contact was lost, so it may or may not have arrived' };
-      return { refused: messageOf(error).replace(/^cannot send to run \S+: /, '') };
-    }
-  }
-
   async function serve(channel: Channel): Promise<void> {
-    for await (const line of linesFrom(channel)) channel.outgoing.write(`${JSON.stringify(await obey(line))}\n`);
+    for await (const line of linesFrom(channel)) {
+      const message = parseObject<InputMessage>(line);
+      const answer = message ? await tell(host, run.id, message, signal) : { refused: 'the message was garbled' };
+      channel.outgoing.write(`${JSON.stringify(answer)}\n`);
+    }
     channel.close();
   }
 

@@ -4,7 +4,9 @@ import { test } from 'node:test';
 import { launch } from '../support/cli.js';
 import { scratchWorkspace } from '../support/mcp.js';
 import { LIBRARY } from '../support/paths.js';
-import { ON, remoteRig } from '../support/remote.js';
+import { kill, ON, remoteRig } from '../support/remote.js';
+import { HAS_TMUX, openTerminal } from '../support/terminal.js';
+import { until } from '../support/until.js';
 
 test('a remote command has its streams, input, arguments and exit code, and leaves nothing', async () => {
   const rig = remoteRig();
@@ -86,6 +88,8 @@ test('bad addresses and stray options are refused before anything is contacted',
 test('the library starts a remote run, sends it input and waits for it', async () => {
   const rig = remoteRig();
   const program = `(async () => {
+    const { errors } = await require(${JSON.stringify(LIBRARY)}).run('true', [], { on: 'ssh://builder' });
+    console.error(errors[0].message);
     const runs = await require(${JSON.stringify(LIBRARY)}).openRuns();
     const job = await runs.start('sh', ['-c', 'read name; echo hello $name'], { on: 'ssh://builder', stdin: 'open' });
     await job.send('you\\n');
@@ -94,6 +98,7 @@ test('the library starts a remote run, sends it input and waits for it', async (
   })()`;
   const { stdout, stderr } = await launch(process.execPath, ['-e', program], rig.withRoot(rig.here())).done;
   assert.equal(stdout, 'launched PASS ssh://builder hello you\n\n', stderr);
+  assert.match(stderr, /give "on" to the start\(\) of openRuns/);
 });
 
 test('a monitor watches a remote command, and output can make a remote run ready', async () => {
@@ -142,4 +147,62 @@ test("a remote terminal can be typed at and read, also after the run's end", asy
   assert.equal((await rig.runhold(['send', id, 'you', '--key', 'enter'])).code, 0);
   assert.equal((await rig.runhold(['wait', id])).code, 0);
   assert.match(JSON.parse(readFileSync(rig.file(id, 'local/screen.json'), 'utf8')).text, /hello you/);
+});
+
+test('--report has the output of the command, and not that of its setup', async () => {
+  const rig = remoteRig();
+  const flags = ['--report', 'report.json', '--setup', 'echo setup', '--shell'];
+  assert.equal((await rig.run([...flags, '--', 'echo out; echo err >&2; exit 3'])).code, 3);
+  const { exitCode, outcome, stdout, stderr } = JSON.parse(rig.read('report.json'));
+  assert.deepEqual([exitCode, outcome, stdout.text, stderr.text], [3, 'command_failed', 'out\n', 'err\n']);
+});
+
+test('restart sends the files as they are now, and stores no variable that may be a secret', async () => {
+  const rig = remoteRig();
+  const env = { SENT: 'Qx7-may-be-private' };
+  const flags = ['--name', 'web', '--send-env', 'SENT', '--cwd', 'sub', '--ready-output', 'is up', '--shell'];
+  const command = [...flags, '--', 'echo $(cat version) $SENT is up; exec sleep 60'];
+  const restart = async (version: string, options?) => {
+    rig.write('sub/version', version);
+    const { stdout, stderr } = await rig.runhold(['restart', 'web'], options);
+    assert.equal((await rig.runhold(['logs', 'web'])).stdout, `${version} ${env.SENT} is up\n`, stderr);
+    return stdout.trim();
+  };
+  rig.write('sub/version', 'one');
+  const first = await rig.detach(command, { env });
+  assert.doesNotMatch(readFileSync(rig.file(first, 'local/restart.json'), 'utf8'), /Qx7/);
+  const second = await restart('two');
+  await kill(rig.manifest(second).supervisor.pid);
+  assert.match((await rig.runhold(['restart', 'web'])).stderr, /it is unreachable/);
+  await rig.runhold(['wait', second, '--timeout', '100ms']);
+  await until('contact', async () => (await rig.status(second)).state === 'running');
+  assert.match((await rig.runhold(['restart', 'web'])).stderr, /set "SENT" for this call/);
+  const third = await restart('three', { env });
+  assert.equal(await rig.detach(['--reuse', ...command], { env }), third);
+  await rig.runhold(['cancel', 'web', '--wait']);
+  assert.deepEqual(rig.loans(), []);
+});
+
+test('with --pty, keys and sizes reach the host, and Ctrl-C is a way out while it is unreachable', {
+  skip: !HAS_TMUX,
+}, async (t) => {
+  const rig = remoteRig();
+  const terminal = await openTerminal(t);
+  const script =
+    'trap "echo caught" INT; trap "stty size" WINCH; echo name?; read it; echo hello $it; for n in $(seq 600); do sleep 0.1; done';
+  rig.write('talk', script);
+  terminal.enter(`cd ${rig.project}; PATH=${rig.onHost('bin')}:$PATH; export RUNHOLD_ARTIFACTS_DIR=${rig.root}`);
+  terminal.enter('runhold run --on ssh://builder --run-id remote-1 --pty -- sh talk');
+  await terminal.shows(/^name\?/m);
+  terminal.enter('you');
+  await terminal.shows(/^you\nhello you/m);
+  terminal.tmux('resize-window', '-x', '150', '-y', '40');
+  await terminal.shows(/40 150/);
+  terminal.press('C-c');
+  await terminal.shows(/caught/);
+  await rig.cut('remote-1');
+  terminal.press('C-c');
+  await terminal.shows(/cancel of run remote-1 is pending[\s\S]*prompt>$/);
+  rig.mend();
+  assert.equal((await rig.runhold(['wait', 'remote-1'])).code, 130);
 });

@@ -29,6 +29,8 @@ const SHOWN_NAMES = 10;
 /** These differ between any two shells, and say nothing about the command. */
 const OF_THE_SHELL = /^(?:_|OLDPWD|SHLVL|COLUMNS|LINES|(?:COLOR)?TERM.*|TMUX.*|SSH_.*|XDG_SESSION.*|RUNHOLD_.*)$/;
 
+const onHosts = (): typeof import('../launcher/remote-plan.js') => require('../launcher/remote-plan.js');
+
 const cannot = (run: RunRef, why: string): Refusal =>
   new Refusal(`run ${run.id} cannot be restarted: ${why}`, 'wrong_state');
 
@@ -53,18 +55,27 @@ function startFromDisk(run: RunRef, stored: StoredStart): Start & { readonly war
       `it has ended, and values that may be secrets are never stored: set ${listed(lacking)} for this call`,
     );
   }
-  const env = { ...spec.options.env, ...Object.fromEntries(withheld.map((name) => [name, own.get(name)])) };
+  const { remote } = spec;
+  const isSent = (name: string): boolean => Object.hasOwn(remote?.env ?? {}, name);
+  const anew = (names: readonly string[]) => Object.fromEntries(names.map((name) => [name, own.get(name) as string]));
+  const env = { ...spec.options.env, ...anew(withheld.filter((name) => !isSent(name))) };
+  const filled = {
+    ...spec,
+    options: { ...spec.options, env },
+    remote: remote && { ...remote, env: { ...remote.env, ...anew(withheld.filter(isSent)) } },
+  };
   const unset = inherited.filter((name) => !own.has(name) && !(name in env) && !OF_THE_SHELL.test(name));
-  const warning = unset.length > 0 ? `it lacks ${listed(unset)}, which the old run had inherited` : undefined;
-  return { spec: { ...spec, options: { ...spec.options, env } }, secretEnv, notSecret, owner, warning };
+  const warning =
+    unset.length > 0 && !remote ? `it lacks ${listed(unset)}, which the old run had inherited` : undefined;
+  return { spec: filled, secretEnv, notSecret, owner, warning };
 }
 
 async function startOf(run: RunRef, status: RunStatus): Promise<Start & { readonly warning?: string }> {
   const stored = readJson<StoredStart>(runFile(run, 'restart'));
-  if (status.remote) throw cannot(run, 'it is on another machine: cancel it, and start it anew');
+  if (status.state === 'unreachable') throw cannot(run, 'it is unreachable; "runhold wait" reattaches to it');
   if (!stored) throw cannot(run, `only a command that was started with ${spell('name')} and detached can be`);
   const signal = AbortSignal.timeout(ANSWER_MS);
-  const told = isLive(status) ? askSupervisor<Start>(run, { action: 'start' }, signal) : undefined;
+  const told = isLive(status) ? askSupervisor<Start | null>(run, { action: 'start' }, signal) : undefined;
   const start = await told?.catch((error: unknown) => {
     throw signal.aborted ? cannot(run, 'its supervisor gives no answer; "runhold cancel --force" ends it') : error;
   });
@@ -72,17 +83,20 @@ async function startOf(run: RunRef, status: RunStatus): Promise<Start & { readon
 }
 
 function planOf(run: RunRef, status: RunStatus, { spec, variables = [] }: Start): RecordingPlan<'command'> {
-  const { file, args, options, inputBase64, ...extras } = spec;
+  const { file, args, options, inputBase64, remote, ...extras } = spec;
   const { freePorts, restarts = 0, tenancy, startedIn = '.' } = status;
   const workspace = options.workspace && resolve(startedIn, options.workspace);
-  const cwd = resolve(workspace ?? startedIn, options.cwd ?? '.');
+  const cwd = remote ? resolve(remote.project, remote.cwd) : resolve(workspace ?? startedIn, options.cwd ?? '.');
   if (!existsSync(cwd)) throw cannot(run, `its directory ${quote(cwd)} is gone`);
   // Planned as at first, with the ports apart, so that `reuse` finds the same command.
   const env = Object.fromEntries(
     Object.entries(options.env ?? {}).filter(([name]) => !Object.hasOwn(freePorts ?? {}, name)),
   );
   const input = inputBase64 === undefined ? undefined : Buffer.from(inputBase64, 'base64');
-  const plan = planCommand(file, args, { ...options, workspace, cwd, env, input }, { ...extras, freePorts });
+  const given = { ...options, workspace, cwd, env, input };
+  const plan = remote
+    ? onHosts().planOnHost(file, args, given, remote, extras)
+    : planCommand(file, args, given, { ...extras, freePorts });
   return {
     ...plan,
     env: { ...Object.fromEntries(variables), ...plan.env },

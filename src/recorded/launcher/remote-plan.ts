@@ -1,6 +1,6 @@
 import { resolve } from 'node:path';
 import { Refusal, spell } from '../../base/errors.js';
-import { COMMAND } from '../../options/command.js';
+import { COMMAND, type StartOptions } from '../../options/command.js';
 import type { BackgroundOptions } from '../../options/recording.js';
 import { engineOf, REMOTE, type RemoteOptions } from '../../options/remote.js';
 import { omitOptions, published } from '../../options/table.js';
@@ -11,12 +11,14 @@ import { overridesOf } from './naming.js';
 import { planRemote } from './remote-spec.js';
 import { type RecordingPlan, workingDirectory } from './request.js';
 
+type Extras = Pick<CommandSpec, 'waitsOnlyAfterSuccess' | 'isServer' | 'ready'>;
+
 /** The boundary, the limits and the free ports are for the host to check. */
 export function planRemoteCommand(
   file: string,
   args: readonly string[],
   given: BackgroundOptions,
-  { waitsOnlyAfterSuccess, isServer }: Pick<CommandSpec, 'waitsOnlyAfterSuccess' | 'isServer'> = {},
+  extras: Extras = {},
 ): RecordingPlan<'command'> {
   if (given.on === undefined) {
     const stray = Object.keys(REMOTE).find((name) => given[name as keyof RemoteOptions] !== undefined);
@@ -28,10 +30,20 @@ export function planRemoteCommand(
       `with ${spell('on')}, only output can make a run ready: any other probe would look at this machine`,
     );
   }
+  const cwd = resolve(workingDirectory(), makePlan(file, args, options).command.cwd ?? '.');
+  return planOnHost(file, args, { ...options, cwd }, { ...planRemote(given, cwd), freePort }, extras);
+}
+
+/** `options.cwd` is absolute. */
+export function planOnHost(
+  file: string,
+  args: readonly string[],
+  options: StartOptions & { readonly cwd: string },
+  remote: NonNullable<CommandSpec['remote']>,
+  { waitsOnlyAfterSuccess, isServer, ready }: Extras,
+): RecordingPlan<'command'> {
   const plan = makePlan(file, args, options);
-  const cwd = resolve(workingDirectory(), plan.command.cwd ?? '.');
-  const remote = planRemote(given, cwd);
-  const { input, cwd: _, workspace: __, ...plain } = options;
+  const { input, cwd, workspace: _, ...plain } = options;
   const { timeout, idleTimeout } = plan;
   return {
     kind: 'command',
@@ -42,12 +54,13 @@ export function planRemoteCommand(
       inputBase64: input === undefined ? undefined : encodeInput(input),
       waitsOnlyAfterSuccess,
       isServer,
-      remote: { ...remote, freePort },
+      ready,
+      remote,
     },
     command: [file, ...args],
     cwd,
     env: options.env,
-    identity: [plan.command.shell, overridesOf(options), freePort, remote],
+    identity: [plan.command.shell, overridesOf(options), remote],
     budgetMs: plan.grace + KILL_MARGIN_MS,
     published: published(COMMAND, { ...plan, stdin: plan.stdinOpen ? 'open' : undefined }),
     remote: { engine: engineOf(remote.on), host: remote.on },

@@ -34,12 +34,17 @@ const SETTING = /^(?:.{0,7}|[a-z]{0,12}|[\d.]{0,12})$/;
 export function storable({ secrets }: Recording, { spec, variables = [], ...rest }: Start): StoredStart {
   const isClean = (value: unknown): boolean => secrets.stringify(value) === JSON.stringify(value);
   const overrides = Object.entries(spec.options.env ?? {});
+  const sent = Object.entries(spec.remote?.env ?? {});
   // With its name, since a plain word is a secret only where it stands as a password.
-  const withheld = overrides.flatMap(([name, value]) =>
+  const withheld = [...overrides, ...sent].flatMap(([name, value]) =>
     !spec.session && SETTING.test(value ?? '') && isClean([value, `${name}=${value}`]) ? [] : name,
   );
   const env = Object.fromEntries(overrides.filter(([name]) => !withheld.includes(name)));
-  const clean = { ...spec, options: { ...spec.options, env } };
+  const remote = spec.remote && {
+    ...spec.remote,
+    env: Object.fromEntries(sent.map(([name, value]) => [name, withheld.includes(name) ? '' : value])),
+  };
+  const clean = { ...spec, options: { ...spec.options, env }, remote };
   const names = { withheld, inherited: variables.map(([name]) => name) };
   if (spec.inputBase64 !== undefined) return { ...names, obstacle: 'input' };
   return isClean(clean) ? { ...names, ...rest, spec: clean } : { ...names, obstacle: 'secret' };
@@ -50,7 +55,10 @@ export function offerRestart(recording: Recording): (() => void) | undefined {
   const { run, request } = recording;
   if (request.birth.kind !== 'command' || readOrigin(run)?.name === undefined) return undefined;
   const { secretEnv, notSecret, owner } = request;
-  const start: Start = { spec: request.spec as CommandSpec, variables: hostVariables(), secretEnv, notSecret, owner };
+  // One that has taken up a remote run knows no more than the disk does.
+  const start: Start | null = request.earlier
+    ? null
+    : { spec: request.spec as CommandSpec, variables: hostVariables(), secretEnv, notSecret, owner };
   async function serve(channel: Channel): Promise<void> {
     for await (const _ of linesFrom(channel)) channel.outgoing.write(`${JSON.stringify(start)}\n`);
     channel.close();
@@ -58,7 +66,7 @@ export function offerRestart(recording: Recording): (() => void) | undefined {
   try {
     const folder = runFile(run, 'control');
     createDirectory(folder);
-    appendPrivate(runFile(run, 'restart'), `${JSON.stringify(storable(recording, start))}\n`);
+    if (start) appendPrivate(runFile(run, 'restart'), `${JSON.stringify(storable(recording, start))}\n`);
     return platform.channels.listen(folder, (channel) => void serve(channel));
   } catch {
     // The run matters more than its restart, which is then refused.

@@ -35,6 +35,9 @@ function userOf({ uid, gid }: User): User | undefined {
 
 /** Throws a `Refusal` for the first thing that is wrong. */
 export function makePlan(file: unknown, args: unknown, given: RunOptions): RunPlan {
+  if ((given as { on?: unknown } | null)?.on !== undefined) {
+    throw new Refusal('only a recorded run can be on another machine: give "on" to the start() of openRuns()');
+  }
   const options = checkOptions(RUN, given);
   const { input, stdin, pty, stopSignal, stopTarget, grace, spare = DEFAULT_SPARE } = options;
   const command = describeCommand(file, args, options);
