@@ -1,8 +1,13 @@
 // What passes between the campaign and a round, which runs in namespaces of its own.
-import type { RoundPlan } from './plan.js';
+import type { RoundPlan } from './plan/plan.js';
 
 /** Has no account, and exists only as a number inside the round's user namespace. */
 export const ORDINARY_UID = 60_123;
+export const uidOf = ({ user }: RoundPlan): number => (user === 'root' ? 0 : ORDINARY_UID);
+
+/** In the stage: where fixtures/disk-keeper.sh makes its file system. A round talks to it on this descriptor. */
+export const KEEPER_FOLDER = 'real-disk';
+export const KEEPER_FD = 4;
 
 export interface RoundOrder {
   readonly plan: RoundPlan;
@@ -13,7 +18,18 @@ export interface RoundOrder {
 }
 
 export type Rule =
-  'survivor' | 'bystander' | 'ran-twice' | 'outcome' | 'manifest' | 'output' | 'input' | 'leak' | 'hang' | 'error';
+  | 'survivor'
+  | 'bystander'
+  | 'ran-twice'
+  | 'outcome'
+  | 'own-result'
+  | 'lost-result'
+  | 'manifest'
+  | 'output'
+  | 'input'
+  | 'leak'
+  | 'hang'
+  | 'error';
 
 export interface Violation {
   readonly rule: Rule;

@@ -1,13 +1,14 @@
-// Runs one round where nothing it does can reach the machine: in its own cgroup and its own user, pid and mount
-// namespaces. The user namespace maps every id to itself, and is there for its own file-watch and process limits.
-import { spawn } from 'node:child_process';
+// Runs one round where nothing it does can reach the machine: in its own cgroup and its own user, pid, mount and
+// network namespaces. The user namespace maps every id to itself, and is there for its own file-watch and process limits.
+import { type ChildProcess, spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { chownSync, mkdirSync, readdirSync, readFileSync, rmdirSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
+import type { Duplex, Readable } from 'node:stream';
 import { text } from 'node:stream/consumers';
 import { setTimeout as delay } from 'node:timers/promises';
-import { ORDINARY_UID, type RoundOrder, type RoundResult } from './contract.js';
-import type { RoundPlan } from './plan.js';
+import { KEEPER_FOLDER, ORDINARY_UID, type RoundOrder, type RoundResult, uidOf } from './contract.js';
+import type { RoundPlan } from './plan/plan.js';
 
 /** Beyond every deadline inside a round. */
 const ROUND_LIMIT_MS = 15 * 60_000;
@@ -33,21 +34,42 @@ async function removeCgroup(folder: string): Promise<void> {
   removeTree(folder);
 }
 
-async function enter(order: RoundOrder, signal: AbortSignal): Promise<RoundResult> {
+/** Only the machine's own root can mount ext4 or freeze it, so that is done from outside the round. */
+async function withDiskKeeper<T>({ stage, plan }: RoundOrder, work: (keeper: ChildProcess) => Promise<T>): Promise<T> {
+  const script = [join(stage, 'fixtures/disk-keeper.sh'), join(stage, KEEPER_FOLDER), String(uidOf(plan))];
+  const keeper = spawn('unshare', ['--mount', 'sh', ...script], {
+    stdio: ['ignore', 'pipe', 'inherit', 'pipe'],
+    detached: true,
+  });
+  const exited = once(keeper, 'exit');
+  try {
+    const isUp = await Promise.race([once(keeper.stdout as Readable, 'data'), exited.then(() => false)]);
+    if (!isUp) throw new Error('the drill needs mkfs.ext4 and a loop device');
+    return await work(keeper);
+  } finally {
+    keeper.stdio[3]?.destroy();
+    await exited;
+  }
+}
+
+async function enter(order: RoundOrder, keeper: ChildProcess, signal: AbortSignal): Promise<RoundResult> {
   const awaitMaps = ['sh', '-c', 'echo >&3; read -r _; exec "$@" 3>&-', 'sh'];
   // A shell is init, since it collects orphans and Node does not.
   const init = ['sh', '-c', '"$@"; exit', 'sh'];
-  const namespaces = ['unshare', '--pid', '--fork', '--kill-child', '--mount-proc'];
+  const namespaces = ['unshare', '--net', '--pid', '--fork', '--kill-child', '--mount-proc'];
   const round = [process.execPath, '--enable-source-maps', join(order.stage, 'drill/round/main.js')];
-  const child = spawn('unshare', ['--user', ...awaitMaps, ...namespaces, ...init, ...round], {
-    cwd: order.stage,
-    env: { PATH: process.env.PATH },
-    stdio: ['pipe', 'pipe', 'inherit', 'pipe'],
-    detached: true,
-    timeout: ROUND_LIMIT_MS,
-    killSignal: 'SIGKILL',
-    signal,
-  });
+  const child = spawn(
+    'nsenter',
+    [`--target=${keeper.pid}`, '--mount', 'unshare', '--user', ...awaitMaps, ...namespaces, ...init, ...round],
+    {
+      env: { PATH: process.env.PATH },
+      stdio: ['pipe', 'pipe', 'inherit', 'pipe', keeper.stdio[3] as Duplex],
+      detached: true,
+      timeout: ROUND_LIMIT_MS,
+      killSignal: 'SIGKILL',
+      signal,
+    },
+  );
   const exited = once(child, 'exit');
   const [input, output, , handshake] = child.stdio;
   if (!input || !output || !handshake) throw new Error('the round has no pipes');
@@ -71,7 +93,8 @@ export async function isolatedRound(plan: RoundPlan, stage: string, signal: Abor
     if (plan.user === 'ordinary') {
       for (const name of ['', 'cgroup.procs']) chownSync(join(cgroup, name), ORDINARY_UID, ORDINARY_UID);
     }
-    return await enter({ plan, stage, cgroup }, signal);
+    const order = { plan, stage, cgroup };
+    return await withDiskKeeper(order, (keeper) => enter(order, keeper, signal));
   } finally {
     await removeCgroup(cgroup);
   }

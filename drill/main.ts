@@ -2,15 +2,16 @@ import { randomBytes } from 'node:crypto';
 import { mkdirSync, mkdtempSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
-import { Command, InvalidArgumentError } from 'commander';
+import { Command, InvalidArgumentError, Option } from 'commander';
 import { type Counts, count, type RoundResult, total } from './contract.js';
 import { isolatedRound } from './isolate.js';
 import { burnCpu } from './load.js';
-import { planRound, type RoundPlan } from './plan.js';
+import { FAULT_KINDS, type Focus, KINDS, type RoundPlan } from './plan/plan.js';
+import { planRound } from './plan/round.js';
 import { SABOTAGES, type Sabotage } from './sabotage.js';
 import { buildStage } from './stage.js';
 
-interface Flags {
+interface Flags extends Focus {
   readonly seed: string;
   readonly runs: number;
   readonly faults: number;
@@ -19,7 +20,7 @@ interface Flags {
   readonly repeat: number;
   readonly jobs: number;
   readonly load: number;
-  readonly sabotage?: true;
+  readonly sabotage?: true | string;
 }
 
 const EVIDENCE_FOLDER = 'build/drill-evidence';
@@ -42,7 +43,7 @@ async function onStage<T>(sabotage: Sabotage | undefined, work: (stage: string) 
   }
 }
 
-function reportRound({ seed, number, user, boundary, runs }: RoundPlan, result: RoundResult): void {
+function reportRound({ seed, number, focus, user, boundary, runs }: RoundPlan, result: RoundResult): void {
   const { counts, violations } = result;
   const tally = `${total(counts, 'runs')} runs, ${total(counts, 'faults')} faults, ${violations.length} violations`;
   console.log(`round ${number} (${user}, ${boundary}): ${tally}`);
@@ -54,7 +55,9 @@ function reportRound({ seed, number, user, boundary, runs }: RoundPlan, result: 
   mkdirSync(EVIDENCE_FOLDER, { recursive: true });
   writeFileSync(file, JSON.stringify(result, null, 2));
   console.log(`  evidence: ${file}`);
-  console.log(`  replay: npm run drill -- --seed ${seed} --round ${number} --round-size ${runs.length} --repeat 5`);
+  const narrowed = Object.entries(focus).map(([flag, value]) => (value ? ` --${flag} ${value}` : ''));
+  const flags = `--seed ${seed} --round ${number} --round-size ${runs.length}${narrowed.join('')}`;
+  console.log(`  replay: npm run drill -- ${flags} --repeat 5`);
 }
 
 /** Says whether every promise held. */
@@ -63,14 +66,17 @@ async function campaign(flags: Flags, stage: string): Promise<boolean> {
   const counts: Counts = {};
   let violations = 0;
   let rounds = 0;
+  const focus = { kind: flags.kind, fault: flags.fault };
+  // A narrowed campaign may never get its faults.
+  const faultsWanted = flags.kind || flags.fault ? 0 : flags.faults;
   const wantsMore = (): boolean =>
     flags.round === undefined
-      ? rounds * flags.roundSize < flags.runs || (total(counts, 'faults') < flags.faults && violations === 0)
+      ? rounds * flags.roundSize < flags.runs || (total(counts, 'faults') < faultsWanted && violations === 0)
       : rounds < flags.repeat;
   async function lane(): Promise<void> {
     while (wantsMore()) {
       rounds++;
-      const plan = planRound(flags.seed, flags.round ?? rounds, flags.roundSize);
+      const plan = planRound(flags.seed, flags.round ?? rounds, flags.roundSize, focus);
       const result = await isolatedRound(plan, stage, interrupt.signal);
       reportRound(plan, result);
       violations += result.violations.length;
@@ -95,14 +101,15 @@ async function campaign(flags: Flags, stage: string): Promise<boolean> {
 }
 
 /** Says whether the oracle caught every broken product, and by the right rule. */
-async function testOracle({ seed }: Flags): Promise<boolean> {
-  // The first round is on `lineage`. With no fault in it, nothing but the sabotage can be to blame.
-  const round = planRound(seed, 1, SABOTAGE_ROUND_SIZE);
-  const runs = round.runs.map((run) => ({ ...run, fault: undefined }));
+async function testOracle({ seed, sabotage: wanted }: Flags): Promise<boolean> {
+  const chosen = SABOTAGES.filter(({ rule }) => wanted === true || wanted === rule);
+  if (chosen.length === 0) throw new Error(`no sabotage breaks the rule ${wanted}`);
   let missed = 0;
-  for (const sabotage of SABOTAGES) {
+  for (const sabotage of chosen) {
+    // The first round is on `lineage`. It has no fault but the one that the sabotage needs in order to show.
+    const round = planRound(seed, 1, SABOTAGE_ROUND_SIZE, { kind: 'command', fault: 'none', ...sabotage.focus });
     const { violations } = await onStage(sabotage, (stage) =>
-      isolatedRound({ ...round, runs, endsAt: sabotage.rule }, stage, interrupt.signal),
+      isolatedRound({ ...round, endsAt: sabotage.rule }, stage, interrupt.signal),
     );
     const caught = violations.find(({ rule }) => rule === sabotage.rule);
     console.log(`${sabotage.name}: ${caught ? `caught (${caught.rule}: ${caught.message})` : 'NOT CAUGHT'}`);
@@ -122,7 +129,11 @@ async function main(): Promise<boolean> {
     .option('--repeat <n>', 'how often to replay it', wholeNumber(1), 1)
     .option('--jobs <n>', 'rounds side by side', wholeNumber(1), 2)
     .option('--load <n>', 'threads that only burn CPU', wholeNumber(0), 1)
-    .option('--sabotage', 'break the product in several ways, and expect the oracle to catch each')
+    .addOption(new Option('--kind <kind>', 'only runs of this kind').choices(KINDS))
+    .addOption(
+      new Option('--fault <fault>', 'this fault for every run that can suffer it').choices([...FAULT_KINDS, 'none']),
+    )
+    .option('--sabotage [rule]', 'break the product in several ways, and expect the oracle to catch each')
     .parse()
     .opts<Flags>();
   if (process.platform !== 'linux' || process.getuid?.() !== 0) throw new Error('the drill needs Linux, and root');

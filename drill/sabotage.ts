@@ -2,10 +2,13 @@
 import { readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import type { Rule } from './contract.js';
+import type { Focus } from './plan/plan.js';
 
 export interface Sabotage {
   readonly name: string;
   readonly rule: Rule;
+  /** The runs and the fault by which it shows. Default: plain commands with no fault. */
+  readonly focus?: Focus;
   readonly file: string;
   readonly find: string | RegExp;
   readonly put: string;
@@ -46,6 +49,22 @@ export const SABOTAGES: readonly Sabotage[] = [
     file: 'src/store/run/manifest.ts',
     find: /run\.teardown !== 'pending'/,
     put: "run.teardown === 'reaped'",
+  },
+  {
+    name: 'a busy host cancels without looking for the exit',
+    rule: 'own-result',
+    focus: { fault: 'busy-host' },
+    file: 'src/run/execution.ts',
+    find: 'this.child?.lookForExit();',
+    put: '',
+  },
+  {
+    name: 'a supervisor gives up on a result that is late',
+    rule: 'lost-result',
+    focus: { fault: 'frozen-disk' },
+    file: 'src/recorded/supervisor/backstop.ts',
+    find: 'arm(): void {',
+    put: 'arm(): void { setTimeout(() => process.exit(4), this.#budgetMs).unref();',
   },
 ];
 

@@ -1,6 +1,7 @@
 import { execFileSync } from 'node:child_process';
 import { chmodSync, cpSync, mkdirSync, readdirSync, rmSync, symlinkSync, writeFileSync } from 'node:fs';
 import { join, relative, resolve } from 'node:path';
+import { KEEPER_FOLDER } from './contract.js';
 import { applySabotage, type Sabotage } from './sabotage.js';
 
 const CHECKOUT = resolve(__dirname, '../..');
@@ -13,7 +14,7 @@ function npm(cwd: string, ...words: string[]): void {
 /** Packs a copy of the checkout and installs the tarball in `stage`, beside all else that a round needs. */
 export function buildStage(stage: string, sabotage?: Sabotage): void {
   const copy = join(stage, 'checkout');
-  mkdirSync(join(stage, 'arena'), { recursive: true });
+  for (const folder of ['arena', KEEPER_FOLDER]) mkdirSync(join(stage, folder), { recursive: true });
   cpSync(CHECKOUT, copy, { recursive: true, filter: (path) => !NOT_COPIED.test(relative(CHECKOUT, path)) });
   symlinkSync(join(CHECKOUT, 'node_modules'), join(copy, 'node_modules'));
   if (sabotage) applySabotage(copy, sabotage);

@@ -29,7 +29,8 @@ export class ManifestWatch {
 
   constructor(
     private readonly trial: Trial,
-    readonly folder: string,
+    /** A stack's is known only once it has been launched. */
+    public folder: string,
   ) {}
 
   get isSettled(): boolean {

@@ -10,9 +10,17 @@ export interface Page {
   readonly gaps: readonly number[];
 }
 
-function expectedText({ plan }: Trial, stream: Stream): string {
-  const line = (_: unknown, at: number): string => `${plan.index} ${stream.slice(3)} ${at + 1}\n`;
-  return Array.from({ length: plan.lines[stream] }, line).join('');
+/** All that was printed. A leftover may have been killed between one more line and its word of that. */
+function expectedText({ plan, journal }: Trial, stream: Stream, unconfirmed: 0 | 1): string {
+  const lineEnd = plan.kind === 'terminal' ? '\r\n' : '\n';
+  const lines = (word: string, length: number): string =>
+    Array.from({ length }, (_, at) => `${plan.index} ${word} ${at + 1}${lineEnd}`).join('');
+  const errors = lines('err', plan.lines.stderr);
+  // A terminal has one output, and MCP joins the two.
+  const isJoined = plan.kind === 'terminal' || plan.way === 'mcp';
+  if (stream === 'stderr') return isJoined ? '' : errors;
+  const late = plan.fault?.kind === 'writing-leftover' ? journal.said('wrote').length + unconfirmed : 0;
+  return lines('out', plan.lines.stdout) + (isJoined ? errors : '') + lines('late', late);
 }
 
 /** Whether the gaps can be placed so that the text is what was printed from `offset` on. */
@@ -31,7 +39,7 @@ function flawIn(
   account: Account,
   cap: number,
 ): string | undefined {
-  const expected = expectedText(trial, stream);
+  const expected = expectedText(trial, stream, 1);
   let offset = 0;
   let lost = 0;
   for (const { text, gaps } of pages) {
@@ -47,9 +55,11 @@ function flawIn(
   if (hadTrouble && isAdmitted) return undefined;
   if (lost > 0 && expected.length <= cap) return `dropped ${lost} bytes, though all ${expected.length} fit the cap`;
   if (account.outcome === null || trial.journal.said('printed').length === 0) return undefined;
-  if (offset < expected.length) return `ends after ${offset} of ${expected.length} bytes`;
+  const { length } = expectedText(trial, stream, 0);
+  if (offset < length) return `ends after ${offset} of ${length} bytes`;
+  const printed = expected.slice(0, offset);
   const kept = pages.map(({ text }) => text).join('');
-  const hasBothEnds = kept.startsWith(expected.slice(0, 1000)) && kept.endsWith(expected.slice(-1000));
+  const hasBothEnds = kept.startsWith(printed.slice(0, 1000)) && kept.endsWith(printed.slice(-1000));
   return hasBothEnds ? undefined : 'lacks its start or its newest output';
 }
 

@@ -1,10 +1,17 @@
 import type { Rule, Violation } from '../contract.js';
-import type { RunPlan } from '../plan.js';
+import type { RunPlan } from '../plan/plan.js';
 import type { Journal } from './journal.js';
 
 /** What the drill did to a run. Each excuses a few results and no others. */
 export type Harm =
-  'launcher-killed' | 'owner-killed' | 'guardian-killed' | 'starved' | 'disk-full' | 'root-deleted' | 'wedged';
+  | 'launcher-killed'
+  | 'owner-killed'
+  | 'guardian-killed'
+  | 'starved'
+  | 'disk-full'
+  | 'root-deleted'
+  | 'wedged'
+  | 'out-of-contact';
 
 /** The fields of a report, a manifest or a status that the oracle reads. */
 export interface Account {
@@ -16,7 +23,8 @@ export interface Account {
   readonly termination: { kind: string; code?: number; signal?: string } | null;
   readonly stopReason?: string | null;
   readonly teardown?: string;
-  readonly tree?: { empty: boolean; boundary: string | null } | null;
+  readonly tree?: { empty: boolean; boundary: string | null; spared: readonly { pid: number }[] } | null;
+  readonly jobs?: Readonly<Record<string, number>>;
   readonly files?: readonly string[];
   readonly unwritten?: readonly string[];
 }
@@ -34,6 +42,10 @@ export class Trial {
   readonly history: string[] = [];
   /** The product has promised that the outcome will be `cancelled`. */
   mustBeCancelled = false;
+  /** Its owner was sent a signal, which cancels a run whose command may have got it too. */
+  wasSignalled = false;
+  /** The parts that were seen to have ended for good before anything could stop them. The run's own command is ''. */
+  readonly endedByThemselves = new Set<string>();
   /** How long the journal was when the tree was first said to be gone. */
   private linesWhenGone: number | undefined;
 
@@ -44,6 +56,11 @@ export class Trial {
 
   get ageMs(): number {
     return performance.now() - this.began;
+  }
+
+  /** Whether it was asked to stop, or its deadline may have passed. The product's clock starts later than this one. */
+  get mayBeStopped(): boolean {
+    return this.asked.size > 0 || this.ageMs >= this.plan.timeoutMs;
   }
 
   note(event: string): void {

@@ -1,7 +1,7 @@
 // A user's program, as far as the product can tell: the one file of the drill that loads the installed library.
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
-import { stat } from 'node:fs';
+import { existsSync, stat, writeFileSync } from 'node:fs';
 import { setTimeout as delay } from 'node:timers/promises';
 import { isMainThread, parentPort, Worker, workerData } from 'node:worker_threads';
 import { BYSTANDER } from '../oracle/bystanders.js';
@@ -17,12 +17,12 @@ export interface Answer {
   readonly isRefusal?: boolean;
 }
 export type Report = Account & Record<Stream, { readonly text: string }>;
-type Command = [file: string, args: string[], options: object];
 interface RawPage {
   readonly bytes: Buffer;
   readonly losses: readonly { readonly bytes: number }[];
 }
 
+const BUSY_LOOKS = 2000;
 const atBirth = descriptorsOf(process.pid);
 const library = require('runhold');
 const handles = new Map<string, { cancel(): unknown }>();
@@ -42,15 +42,20 @@ const calls = {
   atBirth: (): string[] => atBirth,
   now: (): number => Date.now(),
 
-  async run(id: string, command: Command): Promise<Report> {
-    const handle = library.start(...command);
+  async run(id: string, name: string, args: unknown[]): Promise<Report> {
+    if (name === 'pipeline') {
+      const stop = new AbortController();
+      handles.set(id, { cancel: () => stop.abort() });
+      return plain(await library.pipeline(args[0], { ...(args[1] as object), signal: stop.signal }));
+    }
+    const handle = library.start(...args);
     handles.set(id, handle);
     return plain(await handle.done);
   },
 
   /** Null when the thread was terminated first. */
-  runInThread(id: string, command: Command): Promise<Report | null> {
-    const thread = new Worker(__filename, { workerData: command });
+  runInThread(id: string, _name: string, args: unknown[]): Promise<Report | null> {
+    const thread = new Worker(__filename, { workerData: args });
     handles.set(id, { cancel: () => thread.postMessage('cancel') });
     let report: Report | null = null;
     // Not before its first call has returned: koffi aborts the host if a worker is terminated while it loads.
@@ -62,6 +67,14 @@ const calls = {
   },
 
   cancelOwn: (id: string): unknown => handles.get(id)?.cancel(),
+
+  /** Opens a run's gate, and keeps the event loop from turning until `untilFile` exists. It may then cancel at once. */
+  beBusy(gate: string, untilFile: string, cancelId: string | null): void {
+    writeFileSync(gate, '');
+    const never = new Int32Array(new SharedArrayBuffer(4));
+    for (let looks = 0; looks < BUSY_LOOKS && !existsSync(untilFile); looks++) Atomics.wait(never, 0, 0, 10);
+    if (cancelId !== null) handles.get(cancelId)?.cancel();
+  },
 
   async terminateThread(id: string): Promise<boolean> {
     const thread = threads.get(id);
@@ -78,7 +91,14 @@ const calls = {
   },
 
   async verb(root: string, name: string, ...args: unknown[]): Promise<unknown> {
-    return (await library.openRuns({ root }))[name](...args);
+    const runs = await library.openRuns({ root });
+    return (name in runs ? runs : library)[name](...args);
+  },
+
+  async observedLines(root: string, id: string): Promise<string[]> {
+    const observed: string[] = [];
+    for await (const { lines } of (await library.openRuns({ root })).observations(id)) observed.push(...lines);
+    return observed;
   },
 
   /** Until the run ends, by following or by cursor. */
@@ -115,7 +135,7 @@ if (isMainThread) {
   stat('/', () => {});
   process.on('message', serve);
 } else {
-  const handle = library.start(...(workerData as Command));
+  const handle = library.start(...(workerData as unknown[]));
   parentPort?.postMessage('started');
   parentPort?.on('message', () => handle.cancel()).unref();
   handle.done.then((report: Report) => parentPort?.postMessage(plain(report)));

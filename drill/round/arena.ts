@@ -3,8 +3,8 @@ import { type ChildProcess, execFileSync, type StdioOptions, spawn } from 'node:
 import { existsSync, mkdirSync, readdirSync, readFileSync, renameSync, writeFileSync } from 'node:fs';
 import { release } from 'node:os';
 import { dirname, join } from 'node:path';
-import { ORDINARY_UID, type RoundOrder } from '../contract.js';
-import { DISKS } from '../plan.js';
+import { KEEPER_FOLDER, type RoundOrder, uidOf } from '../contract.js';
+import { DISKS, REAL_DISK } from '../plan/plan.js';
 import { Trouble } from './patience.js';
 
 const DISK_SIZE = '16m';
@@ -15,11 +15,16 @@ export interface Disk {
   readonly mount: string;
   readonly root: string;
   readonly full: Trouble;
+  readonly frozen: Trouble;
   readonly deleted: Trouble;
   readonly pruning: Trouble;
 }
 
-function mountTmpfs(folder: string, options: string): void {
+function bind(source: string, target: string): void {
+  execFileSync('mount', ['--no-mtab', '--mkdir', '--bind', source, target]);
+}
+
+export function mountTmpfs(folder: string, options: string): void {
   mkdirSync(folder, { recursive: true });
   execFileSync('mount', ['--no-mtab', '-t', 'tmpfs', '-o', options, 'drill', folder]);
 }
@@ -50,13 +55,15 @@ export class Arena {
     if (process.ppid !== 1 || process.pid > 10) throw new Error('a round must have a pid namespace of its own');
     this.folder = join(stage, 'arena');
     this.cli = join(stage, 'node_modules/.bin/runhold');
-    this.uid = plan.user === 'root' ? 0 : ORDINARY_UID;
+    this.uid = uidOf(plan);
     const owned = `uid=${this.uid},gid=${this.uid},mode=700`;
     mountTmpfs(this.folder, owned);
     this.disks = Array.from({ length: DISKS }, (_, number) => {
       const mount = join(this.folder, `disk-${number}`);
-      mountTmpfs(mount, `${owned},size=${DISK_SIZE}`);
-      return { mount, root: join(mount, 'runs'), full: new Trouble(), deleted: new Trouble(), pruning: new Trouble() };
+      if (number !== REAL_DISK) mountTmpfs(mount, `${owned},size=${DISK_SIZE}`);
+      else bind(join(stage, KEEPER_FOLDER, 'mount'), mount);
+      const [full, frozen, deleted, pruning] = [new Trouble(), new Trouble(), new Trouble(), new Trouble()];
+      return { mount, root: join(mount, 'runs'), full, frozen, deleted, pruning };
     });
     execFileSync('mkfifo', ['-m', '666', ...plan.runs.map(({ id }) => this.journalOf(id))]);
     this.env = {

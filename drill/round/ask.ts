@@ -46,7 +46,7 @@ export function askCli(
   ...flags: string[]
 ): Promise<(Account & { code: number | null }) | undefined> {
   return ask(job, verb, async () => {
-    const { host, stdout } = job.startCli([verb, job.plan.id, '--json', '--artifacts-dir', job.disk.root, ...flags]);
+    const { host, stdout } = job.startCli([verb, job.id, '--json', '--artifacts-dir', job.disk.root, ...flags]);
     const { code } = await host.exited;
     const printed = stdout() === '' ? undefined : JSON.parse(stdout());
     if (printed === undefined || printed.error) throw Object.assign(new Error(host.stderr), { isRefusal: code === 2 });

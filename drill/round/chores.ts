@@ -7,7 +7,7 @@ import { until } from './patience.js';
 /** Enough that most runs are read before they are pruned. */
 const KEEP = 6;
 
-const jobOf = ({ round }: Job, id: string): Job | undefined => round.jobs.find(({ plan }) => plan.id === id);
+const jobOf = ({ round }: Job, id: string): Job | undefined => round.jobs.find((job) => job.id === id);
 
 export async function reap(job: Job): Promise<void> {
   await ask(job, 'reap', async (agent) => {

@@ -1,17 +1,20 @@
-import { join } from 'node:path';
+import { writeFileSync } from 'node:fs';
+import { basename, join } from 'node:path';
 import { Journal } from '../oracle/journal.js';
 import { descriptorsOf } from '../oracle/leaks.js';
 import { ManifestWatch } from '../oracle/manifest.js';
 import { type Seen, withWords } from '../oracle/processes.js';
+import { noteOwnEndings } from '../oracle/result.js';
 import { Trial } from '../oracle/trial.js';
-import { isDetached, type RunPlan } from '../plan.js';
+import { type FaultPlan, isCompound, isDetached, type RunPlan } from '../plan/plan.js';
 import type { Disk } from './arena.js';
 import { Host } from './host.js';
 import { delay, until } from './patience.js';
 import type { Round } from './round.js';
 
 const ROLE = 'runhold-supervisor';
-const CONSOLE = 'local/console.log';
+/** A supervisor that tidies its root opens other runs' files too, but not this one. */
+const OWN_FILE = /\/local\/console\.log/;
 
 /** One planned run while it is being carried out. */
 export class Job {
@@ -23,6 +26,8 @@ export class Job {
   launcher: Host | undefined;
   isLaunching = true;
   isOver = false;
+  /** It is a batch that is over, and what it left is being run. */
+  isResuming = false;
   /** Its fault has struck, or has missed. */
   isFaultSpent = false;
 
@@ -36,65 +41,67 @@ export class Job {
     this.mayBePruned = this.disk.pruning.fromNow();
   }
 
-  get words(): [string, ...string[]] {
-    const { id, index, tree, lines, lingerMs, ending } = this.plan;
-    if (ending.kind === 'missing-program') return ['/no/such/program'];
-    const settings = [index, tree, lines.stdout, lines.stderr, lingerMs / 1000, ending.kind, ending.value ?? ''];
-    const script = join(this.round.order.stage, 'fixtures/command.sh');
-    return ['sh', script, this.round.arena.journalOf(id), ...settings.map(String)];
+  /** The run's id, which only a stack chooses for itself. */
+  get id(): string {
+    return basename(this.manifest.folder);
   }
 
-  command(more: object = {}): [string, string[], object] {
-    const [file, ...args] = this.words;
-    const { graceMs: grace, timeoutMs: timeout } = this.plan;
-    return [file, args, { grace, timeout, boundary: this.round.order.plan.boundary, ...more }];
-  }
-
-  /** `runhold run`, with the settings of `command`. */
-  runWords(...flags: string[]): string[] {
-    const { graceMs, timeoutMs } = this.plan;
-    const { boundary } = this.round.order.plan;
-    const settings = ['--grace', `${graceMs}ms`, '--timeout', `${timeoutMs}ms`, '--boundary', boundary];
-    return ['run', ...settings, ...flags, '--', ...this.words];
-  }
-
-  startCli(words: readonly string[]): { host: Host; stdout: () => string } {
+  startCli(words: readonly string[], input?: string): { host: Host; stdout: () => string } {
     const { arena } = this.round;
-    const host = new Host(arena.spawn(process.execPath, [arena.cli, ...words], ['ignore', 'pipe', 'pipe']));
+    const stdin = input === undefined ? 'ignore' : 'pipe';
+    const host = new Host(arena.spawn(process.execPath, [arena.cli, ...words], [stdin, 'pipe', 'pipe']));
+    host.child.stdin?.on('error', () => {}).end(input);
     const chunks: Buffer[] = [];
     host.child.stdout?.on('data', (chunk: Buffer) => chunks.push(chunk));
     return { host, stdout: () => Buffer.concat(chunks).toString('latin1') };
   }
 
-  owner(): Seen | undefined {
-    const { way, id } = this.plan;
-    if (!isDetached(way)) return this.launcher?.process;
-    // One that came by way of a shell has lost its arguments, but writes to a file of its run.
-    const writesToRun = (pid: number): boolean => descriptorsOf(pid).some((file) => file.includes(`/${id}/${CONSOLE}`));
-    const isIt = ({ pid, argv }: Seen): boolean => argv[0] === ROLE && (argv.includes(id) || writesToRun(pid));
+  /** The supervisor of this run in a root whose path has that text. */
+  supervisorIn(place: string): Seen | undefined {
+    const isRunFile = (file: string): boolean => file.includes(place) && file.includes(`/${this.id}/`);
+    // One that was kept waiting, or came by way of a shell, does not have the run among its arguments.
+    const isNamed = (argv: readonly string[]): boolean => this.plan.kind !== 'remote' && argv.includes(this.id);
+    const isIt = ({ pid, argv }: Seen): boolean =>
+      argv[0] === ROLE && (isNamed(argv) || descriptorsOf(pid).some((file) => OWN_FILE.test(file) && isRunFile(file)));
     return withWords(ROLE).find(isIt);
   }
 
+  owner(): Seen | undefined {
+    return isDetached(this.plan.way) ? this.supervisorIn(this.disk.root) : this.launcher?.process;
+  }
+
   hasStarted(): boolean {
-    return this.trial.journal.said('started').length > 0;
+    return this.trial.journal.anySaid('started');
+  }
+
+  /** Lets a command that waits at its gate go on. */
+  openGate(): void {
+    writeFileSync(`${this.trial.journal.path}.go`, '');
   }
 
   private isEnding(): boolean {
     const { trial, plan } = this;
-    const hasEnded = trial.journal.lines().some((line) => /^(?:exited|signaled)/.test(line));
-    return hasEnded || trial.asked.size > 0 || trial.ageMs > plan.timeoutMs;
+    const last = isCompound(plan.kind) ? plan.parts.at(-1)?.name : '';
+    return trial.journal.ending(last) !== undefined || trial.mayBeStopped;
   }
 
   /** Waits for a moment of the run's life, or for its end if that moment never comes. */
-  async reach(from: 'before' | 'launch' | 'start' | 'end', afterMs: number): Promise<void> {
+  async reach(from: FaultPlan['from'], afterMs: number): Promise<void> {
     const isThere = {
       before: () => true,
       launch: () => this.launcher !== undefined,
       start: () => this.hasStarted(),
+      gate: () => this.trial.journal.anySaid('waiting'),
       end: () => this.isEnding(),
     }[from];
     await until(isThere, () => this.isOver, Number.POSITIVE_INFINITY);
     if (afterMs > 0) await delay(afterMs);
+  }
+
+  /** Notes a reason to stop, and first what has ended before there was one. */
+  askToStop(cause: string): void {
+    noteOwnEndings(this.trial);
+    this.trial.asked.add(cause);
   }
 
   /** For a tree whose owner has gone without a word. */

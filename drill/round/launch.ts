@@ -1,22 +1,26 @@
 // The ways to start a recorded run. Each notes the launcher's answer, which the oracle holds it to.
 import type { Agent } from './agent.js';
 import type { Job } from './job.js';
+import { cliWords, commandWords, itemsOf, libraryCall } from './kinds/requests.js';
 import type { ToolResult } from './mcp.js';
 
 const CLI_ANSWERS: Record<number, string> = { 0: 'launched', 2: 'refused', 3: 'not-started', 6: 'unconfirmed' };
 
 async function throughAgent(job: Job, agent: Agent): Promise<string> {
-  const { plan, trial, disk } = job;
-  const stdin = plan.ending.kind === 'input' ? 'open' : undefined;
-  const command = job.command({ runId: plan.id, maxLog: plan.maxLog, stdin });
+  const { trial, disk } = job;
+  const [name, args] = libraryCall(job);
   try {
-    const calling = agent.call('verb', disk.root, 'start', ...command);
-    const { launch, reason } = (await agent.entertain(trial, 'launcher-killed', calling)) as Record<string, string>;
+    const calling = agent.call('verb', disk.root, name, ...args);
+    // `up` answers only when all is ready.
+    const { launch = 'launched', reason } = (await agent.entertain(trial, 'launcher-killed', calling)) as Record<
+      string,
+      string
+    >;
     trial.note(`${launch} ${reason ?? ''}`);
     return launch as string;
   } catch (error) {
     trial.note(`the launch failed: ${(error as Error).message}`);
-    return (error as { isRefusal?: boolean }).isRefusal ? 'refused' : 'unanswered';
+    return (error as { isRefusal?: boolean }).isRefusal && job.plan.kind !== 'stack' ? 'refused' : 'unanswered';
   }
 }
 
@@ -28,14 +32,15 @@ function launchByLibrary(job: Job): Promise<string[]> {
 }
 
 async function launchByCli(job: Job): Promise<string[]> {
-  const { plan, trial, disk } = job;
+  const { plan, trial } = job;
   const isDetached = plan.way === 'cli-detached';
-  const flags = ['--artifacts-dir', disk.root, '--run-id', plan.id, '--max-log', String(plan.maxLog)];
-  if (isDetached) flags.push('--detach', ...(plan.ending.kind === 'input' ? ['--stdin', 'open'] : []));
-  const { host } = job.startCli(job.runWords(...flags));
+  const input = plan.kind === 'batch' ? `${itemsOf(job).join('\n')}\n` : undefined;
+  const { host } = job.startCli(cliWords(job, ...(isDetached ? ['--detach'] : [])), input);
   job.launcher = host;
   const { code, signal } = await host.entertain(trial, isDetached ? 'launcher-killed' : 'owner-killed', host.exited);
   trial.note(`the CLI ended with ${signal ?? code}: ${host.stderr.slice(-300)}`);
+  // `up` also fails for a stack that was launched and then stopped.
+  if (plan.kind === 'stack' && code !== 0) return ['unanswered'];
   if (isDetached) return [CLI_ANSWERS[code ?? -1] ?? 'unanswered'];
   job.manifest.look();
   const recorded = job.manifest.latest;
@@ -49,7 +54,8 @@ async function launchByCli(job: Job): Promise<string[]> {
 async function launchByMcp(job: Job): Promise<string[]> {
   const { round, plan, trial, disk } = job;
   const request = {
-    argv: job.words,
+    argv: commandWords(job),
+    pty: plan.kind === 'terminal' || undefined,
     runId: plan.id,
     timeoutSeconds: plan.timeoutMs / 1000,
     waitSeconds: plan.index % 2,
@@ -93,11 +99,7 @@ export async function launch(job: Job): Promise<void> {
   );
   trial.launches.push(...answers);
   job.isLaunching = false;
-  const mayFail =
-    trial.harms.size > 0 ||
-    plan.ending.kind === 'missing-program' ||
-    trial.asked.size > 0 ||
-    trial.ageMs > plan.timeoutMs;
+  const mayFail = trial.harms.size > 0 || plan.ending.kind === 'missing-program' || trial.mayBeStopped;
   if (answers.length > 0 && !answers.includes('launched') && !mayFail) {
     trial.violate('error', `its launch was ${answers.join(' and ')} for no reason`);
   }

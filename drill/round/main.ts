@@ -5,10 +5,11 @@ import { harmTo } from '../oracle/bystanders.js';
 import { cgroupsIn, descriptorLeaks, strays, zombiesOf } from '../oracle/leaks.js';
 import { judgeOutcome } from '../oracle/outcome.js';
 import { describe, everyProcess } from '../oracle/processes.js';
-import { isRecorded, type RunPlan } from '../plan.js';
+import { noteOwnEndings } from '../oracle/result.js';
+import { isRecorded, type RunPlan } from '../plan/plan.js';
 import { Agent } from './agent.js';
 import { doChore } from './chores.js';
-import { inject } from './faults.js';
+import { inject } from './faults/inject.js';
 import { runInCli, runInLibrary } from './foreground.js';
 import { Job } from './job.js';
 import { until, within } from './patience.js';
@@ -16,13 +17,17 @@ import { runRecorded } from './recorded.js';
 import { Round } from './round.js';
 
 const SIDE_BY_SIDE = 8;
+const LOOK_EVERY_MS = 25;
 /** Before a fixture would end by itself, which would hide that nothing had ended it. */
 const RUN_LIMIT_MS = 45_000;
 
 async function drive(job: Job): Promise<void> {
   const { way, fault } = job.plan;
   if (fault?.from === 'before') await until(() => job.isFaultSpent);
+  if (job.plan.kind === 'remote') await job.round.sshd?.listening;
+  const watching = setInterval(() => noteOwnEndings(job.trial), LOOK_EVERY_MS);
   await (isRecorded(way) ? runRecorded : way === 'cli' ? runInCli : runInLibrary)(job);
+  clearInterval(watching);
   job.isOver = true;
 }
 
@@ -57,6 +62,7 @@ async function judgeWhatIsLeft(round: Round): Promise<void> {
     if (child.connected) child.disconnect();
     child.stdin?.end();
   }
+  round.sshd?.stop();
   for (const stray of await lasting(strays)) round.violate('survivor', stray);
   for (const cgroup of cgroupsIn(round.order.cgroup)) round.violate('leak', cgroup);
   for (const bystander of round.bystanders) {
@@ -89,6 +95,7 @@ async function play(round: Round): Promise<RoundResult> {
     const last = trial.accounts.at(-1)?.account;
     round.count('runs', `${user}/${plan.way === 'mcp' ? 'cgroup' : boundary}`);
     round.count('ways', plan.way);
+    round.count('kinds', plan.kind);
     round.count('outcomes', last ? (last.outcome ?? 'abandoned') : 'no record');
   }
   const faulty = round.jobs.filter(({ trial }) => trial.violations.length > 0);

@@ -3,14 +3,18 @@ import { existsSync } from 'node:fs';
 import { judgeCap, judgeOutput, type Page, STREAMS } from '../oracle/output.js';
 import { isAlive, send } from '../oracle/processes.js';
 import type { Account } from '../oracle/trial.js';
+import { isCompound } from '../plan/plan.js';
 import { ask, askCli, askVerb, hasEnded } from './ask.js';
 import { reap } from './chores.js';
+import { squat } from './faults/squat.js';
 import { onCancel } from './foreground.js';
 import { judgeInput, sendInput } from './input.js';
 import type { Job } from './job.js';
+import { resumeBatch } from './kinds/batch.js';
+import { judgeMonitor } from './kinds/monitor.js';
+import { findStack, takeDown } from './kinds/stack.js';
 import { cancelByMcp, launch } from './launch.js';
 import { delay, until } from './patience.js';
-import { squat } from './squat.js';
 
 const LOOK_EVERY_MS = 8;
 const REAP_AGAIN_MS = 100;
@@ -19,11 +23,12 @@ const HUNG_AFTER_MS = 4000;
 async function cancel(job: Job): Promise<void> {
   const { plan, trial } = job;
   if (plan.fault?.kind === 'wedge-supervisor') await until(() => job.isFaultSpent);
+  if (plan.kind === 'stack' && (await takeDown(job))) return;
   if (plan.way === 'mcp' && (await cancelByMcp(job))) return;
   const manner = plan.cancel?.force ? 'force' : plan.index % 2 === 0 ? 'wait' : undefined;
   const result = await (plan.askedByCli
     ? askCli(job, 'cancel', ...(manner ? [`--${manner}`] : []))
-    : askVerb<Account>(job, 'cancel', plan.id, manner ? { [manner]: true } : {}));
+    : askVerb<Account>(job, 'cancel', job.id, manner ? { [manner]: true } : {}));
   if (result && hasEnded(result)) trial.hear('cancel', result);
   if (result && manner && result.teardown === 'pending')
     trial.violate('survivor', `cancel --${manner} left its teardown pending`);
@@ -31,7 +36,7 @@ async function cancel(job: Job): Promise<void> {
 
 async function wait(job: Job): Promise<Account | undefined> {
   const { plan, trial } = job;
-  const status = await (plan.askedByCli ? askCli(job, 'wait') : askVerb<Account>(job, 'wait', plan.id));
+  const status = await (plan.askedByCli ? askCli(job, 'wait') : askVerb<Account>(job, 'wait', job.id));
   if (status === undefined) return undefined;
   trial.hear('wait', status);
   if ('code' in status && status.code !== (status.exitCode ?? 4)) {
@@ -42,15 +47,17 @@ async function wait(job: Job): Promise<Account | undefined> {
 
 function readLog(job: Job, follow: boolean): Promise<(Page[] | undefined)[]> {
   const { disk, plan } = job;
+  if (isCompound(plan.kind)) return Promise.resolve([]);
   return Promise.all(
     STREAMS.map((stream) =>
-      ask(job, 'logs', (agent) => agent.call('readLog', disk.root, plan.id, stream, plan.pageBytes, follow)),
+      ask(job, 'logs', (agent) => agent.call('readLog', disk.root, job.id, stream, plan.pageBytes, follow)),
     ),
   );
 }
 
 async function judgeLog(job: Job, live: (Page[] | undefined)[], account: Account): Promise<void> {
   const { trial, plan, manifest } = job;
+  if (isCompound(plan.kind)) return;
   const kept = await readLog(job, false);
   // Files that were being deleted as they were read prove nothing.
   if (trial.suffered('root-deleted') || !existsSync(manifest.folder)) return;
@@ -68,7 +75,8 @@ async function recover(job: Job): Promise<void> {
   const isDone = (): boolean => manifest.isSettled || !existsSync(manifest.folder) || round.isClosing;
   manifest.look();
   if (isDone()) return;
-  if (!trial.suffered('guardian-killed', 'starved')) await job.expectGoneSoon('its supervisor is long gone');
+  if (!trial.suffered('guardian-killed', 'starved') && job.plan.kind !== 'remote')
+    await job.expectGoneSoon('its supervisor is long gone');
   for (const { pid } of [manifest.latest?.supervisor, manifest.latest?.receipt].flatMap((record) => record ?? [])) {
     if (await squat(round, pid)) round.count('faults', 'pid-reuse');
   }
@@ -81,7 +89,8 @@ async function recover(job: Job): Promise<void> {
 /** Without its directory a run can only be stopped by a signal to its supervisor. */
 async function stopHomeless(job: Job): Promise<void> {
   const { trial } = job;
-  trial.asked.add('owner_shutdown');
+  job.askToStop('owner_shutdown');
+  trial.wasSignalled = true;
   for (let owner = job.owner(); owner && isAlive(owner); owner = job.owner()) {
     send(owner, 'SIGTERM');
     await delay(REAP_AGAIN_MS);
@@ -91,20 +100,20 @@ async function stopHomeless(job: Job): Promise<void> {
 
 /** Node hangs at start-up when a process limit refuses it a thread. With the launcher gone, only force ends that. */
 async function forceIfHung(job: Job, hasEnded: () => boolean): Promise<void> {
-  const { trial, manifest, plan } = job;
+  const { trial, manifest } = job;
   const isMoving = (): boolean => hasEnded() || manifest.latest !== undefined;
   if ((await until(isMoving, undefined, HUNG_AFTER_MS)) || !trial.suffered('starved')) return;
-  trial.asked.add('user_request');
+  job.askToStop('user_request');
   trial.note('forced, as it seems hung');
   job.round.count('operations', 'force');
-  await askVerb(job, 'cancel', plan.id, { force: true });
+  await askVerb(job, 'cancel', job.id, { force: true });
 }
 
 async function follow(job: Job): Promise<void> {
   const { trial, manifest, plan } = job;
   const launching = launch(job);
   await until(
-    () => existsSync(manifest.folder),
+    () => (plan.kind === 'stack' ? findStack(job) : existsSync(manifest.folder)),
     () => !job.isLaunching || trial.suffered('root-deleted'),
   );
   const cancelling = onCancel(job, 'user_request', () => cancel(job));
@@ -122,6 +131,7 @@ async function follow(job: Job): Promise<void> {
   await recover(job);
   const live = await reading;
   if (status) await judgeLog(job, live, status);
+  if (status && plan.kind === 'monitor') await judgeMonitor(job, status);
   // A launch that was still under way may have made the root anew.
   if (trial.suffered('root-deleted')) await stopHomeless(job);
   else if (!existsSync(manifest.folder) && job.hasStarted() && !job.mayBePruned()) {
@@ -129,6 +139,7 @@ async function follow(job: Job): Promise<void> {
   }
   job.isOver = true;
   await Promise.all([cancelling, forcing]);
+  if (status && plan.kind === 'batch') await resumeBatch(job, status);
   judgeInput(job, await sending);
 }
 

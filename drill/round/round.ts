@@ -1,16 +1,18 @@
 import { type Counts, count, type RoundOrder, type Rule, type Violation } from '../contract.js';
 import { BYSTANDER } from '../oracle/bystanders.js';
 import { type Seen, see } from '../oracle/processes.js';
-import { AGENTS } from '../plan.js';
+import { AGENTS } from '../plan/plan.js';
 import { Agent } from './agent.js';
 import { Arena, type Disk } from './arena.js';
 import type { Host } from './host.js';
 import type { Job } from './job.js';
+import { type Sshd, startSshd } from './kinds/sshd.js';
 import { McpServer } from './mcp.js';
 
 /** What the runs of one round share. */
 export class Round {
   readonly arena: Arena;
+  readonly sshd: Sshd | undefined;
   readonly counts: Counts = {};
   readonly violations: Violation[] = [];
   readonly jobs: Job[] = [];
@@ -22,6 +24,7 @@ export class Round {
 
   constructor(readonly order: RoundOrder) {
     this.arena = new Arena(order);
+    this.sshd = order.plan.hasSsh ? startSshd(this.arena) : undefined;
   }
 
   count(group: string, name: string): void {

@@ -1,13 +1,13 @@
-import { type Seen, send, withWords } from '../oracle/processes.js';
-import { type FaultPlan, isDetached, isRecorded } from '../plan.js';
-import type { Agent } from './agent.js';
-import type { Fault, Struck } from './faults.js';
-import type { Host } from './host.js';
-import type { Job } from './job.js';
-import { delay, until } from './patience.js';
+import { type Seen, send, withWords } from '../../oracle/processes.js';
+import { type FaultPlan, isDetached, isRecorded } from '../../plan/plan.js';
+import type { Agent } from '../agent.js';
+import type { Host } from '../host.js';
+import type { Job } from '../job.js';
+import { delay, until } from '../patience.js';
+import type { Fault, Struck } from './inject.js';
 
 /** Longer than the finalization budget, against which it must not count. */
-const STALL_MS = 3200;
+export const STALL_MS = 3200;
 
 /** Its owner as soon as there is one. */
 export const findOwner = (job: Job): Promise<Seen | undefined> =>
@@ -48,7 +48,7 @@ export async function alone(host: Host | undefined, strike: () => Struck | Promi
 
 export const owningHost = (job: Job): Host | undefined => (isDetached(job.plan.way) ? undefined : job.launcher);
 
-const suspend = (target: Seen | undefined): Struck => send(target, 'SIGSTOP') && (() => send(target, 'SIGCONT'));
+export const suspend = (target: Seen | undefined): Struck => send(target, 'SIGSTOP') && (() => send(target, 'SIGCONT'));
 
 function killLauncher(job: Job): Promise<Struck> {
   const { launcher, plan, trial } = job;
@@ -64,17 +64,18 @@ function killLauncher(job: Job): Promise<Struck> {
 async function killServer(job: Job): Promise<Struck> {
   const struck = await killLauncher(job);
   const hosted = job.round.liveJobs().filter(({ plan, disk }) => plan.way === 'mcp' && disk === job.disk);
-  if (struck) for (const { trial } of hosted) trial.asked.add('owner_shutdown');
+  if (struck) for (const other of hosted) other.askToStop('owner_shutdown');
   return struck;
 }
 
 const stopLauncher: Fault = ({ launcher }) => alone(launcher, () => suspend(launcher?.process));
 
-async function killSupervisor(job: Job): Promise<boolean> {
+export async function killSupervisor(job: Job): Promise<boolean> {
   const host = owningHost(job);
   if (host) return host.kill();
   const isKilled = send(await findOwner(job), 'SIGKILL');
-  if (isKilled) job.trial.harm('owner-killed');
+  // A remote command's owner is on its host, so its result must outlast this.
+  if (isKilled) job.trial.harm(job.plan.kind === 'remote' ? 'out-of-contact' : 'owner-killed');
   return isKilled;
 }
 

@@ -1,58 +1,16 @@
 // Faults in what the product stands on. Each reaches only this round's own processes, mounts and namespaces.
 import { spawnSync } from 'node:child_process';
-import { appendFileSync, existsSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
-import { join } from 'node:path';
-import { descriptorsOf } from '../oracle/leaks.js';
-import { attempt, everyProcess, isAlive, procText, type Seen } from '../oracle/processes.js';
-import { type FaultPlan, isRecorded } from '../plan.js';
-import type { Fault, Struck } from './faults.js';
-import type { Job } from './job.js';
-import { until } from './patience.js';
-import { alone, findOwner, guardiansOf, owningHost } from './signal-faults.js';
+import { existsSync, readFileSync, writeFileSync } from 'node:fs';
+import { descriptorsOf } from '../../oracle/leaks.js';
+import { everyProcess, isAlive, procText, type Seen } from '../../oracle/processes.js';
+import type { FaultPlan } from '../../plan/plan.js';
+import type { Job } from '../job.js';
+import { until } from '../patience.js';
+import type { Fault, Struck } from './inject.js';
+import { alone, findOwner, guardiansOf, owningHost } from './signals.js';
 import { squat } from './squat.js';
 
-const BALLAST = Buffer.alloc(1024 * 1024);
 const CLOCK_OFFSETS = ['+90', '-90', '+1h', '-1h', '+2d', '-2d', '+30d', '-30d', '+10y', '-10y'];
-
-const sharingItsDisk = ({ round, disk }: Job): Job[] =>
-  round.liveJobs().filter((other) => other.disk === disk && isRecorded(other.plan.way));
-
-function fillDisk(job: Job): Struck {
-  const { disk } = job;
-  if (disk.full.isOn) return false;
-  disk.full.begin();
-  for (const { trial } of sharingItsDisk(job)) trial.harm('disk-full');
-  const file = join(disk.mount, 'ballast');
-  const fill = (): unknown =>
-    attempt(() => {
-      for (;;) appendFileSync(file, BALLAST);
-    });
-  fill();
-  // The product frees room as it goes.
-  const refilling = setInterval(fill, 10);
-  return () => {
-    clearInterval(refilling);
-    rmSync(file);
-    disk.full.end();
-  };
-}
-
-async function deleteRoot(job: Job): Promise<Struck> {
-  const { disk } = job;
-  // These need their directory, to be reaped or forced, or for a second launch of their id to be refused.
-  const needsIt = ({ trial, plan, isLaunching }: Job): boolean =>
-    trial.suffered('guardian-killed', 'wedged', 'starved') || ((plan.rival || plan.way === 'mcp') && isLaunching);
-  const isPossible = (): boolean => existsSync(disk.root) && !sharingItsDisk(job).some(needsIt);
-  await until(isPossible, undefined, 1000);
-  if (!isPossible()) return false;
-  disk.deleted.begin();
-  for (const other of job.round.jobs) if (other.disk === disk) other.manifest.look();
-  for (const { trial } of sharingItsDisk(job)) trial.harm('root-deleted');
-  // Files go on being made in it meanwhile.
-  while (attempt(() => rmSync(disk.root, { recursive: true, force: true }) ?? true) === undefined);
-  disk.deleted.end();
-  return true;
-}
 
 function setLimit(resource: string, target: Seen, soft: number | string): boolean {
   return isAlive(target) && spawnSync('prlimit', [`--pid=${target.pid}`, `--${resource}=${soft}:`]).status === 0;
@@ -125,8 +83,6 @@ async function reusePid(job: Job): Promise<Struck> {
 }
 
 export const SURROUNDING_FAULTS = {
-  'full-disk': fillDisk,
-  'delete-root': deleteRoot,
   'descriptor-limit': (job, plan) =>
     starve(job, plan, 'nofile', 'open files', ({ pid }) => Math.max(descriptorsOf(pid).length, 20) + plan.degree),
   'process-limit': (job, plan) =>

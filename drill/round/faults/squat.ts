@@ -1,7 +1,7 @@
 import { existsSync, readFileSync, writeFileSync } from 'node:fs';
-import { LAST_PID_FILE } from './arena.js';
-import { delay } from './patience.js';
-import type { Round } from './round.js';
+import { LAST_PID_FILE } from '../arena.js';
+import { delay } from '../patience.js';
+import type { Round } from '../round.js';
 
 /** The kernel tells start times apart by ticks of 10 ms, and no real counter goes round within one. */
 const TICK_MS = 12;
