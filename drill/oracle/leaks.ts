@@ -1,6 +1,6 @@
 import { readdirSync, readlinkSync } from 'node:fs';
 import { isBystander } from './bystanders.js';
-import { attempt, describe, everyProcess } from './processes.js';
+import { attempt, describe, everyProcess, withWords } from './processes.js';
 
 /** What a host may open once and keep: a poller, a ledger, a guardian's pipes and pidfd, its code, a watcher and a few spares. */
 const KEPT_FOR_GOOD = 14;
@@ -18,7 +18,9 @@ export function descriptorLeaks(pid: number, atBirth: readonly string[], arena: 
   const isLeaking =
     fresh.length > KEPT_FOR_GOOD ||
     fresh.some((target) => target.startsWith(arena)) ||
-    matching(/cgroup|^socket:|^\/proc\/\d/) > 0 ||
+    matching(/cgroup|^\/proc\/\d/) > 0 ||
+    // The channel to the supervisor that it keeps waiting, which must end when the host does.
+    matching(/^socket:/) > Math.min(withWords('runhold-supervisor').length, 1) ||
     matching(/^pipe:/) > 2 ||
     matching(/pidfd/) > 1;
   return isLeaking ? [`host ${pid} has kept the descriptors ${fresh.join(', ')}`] : [];

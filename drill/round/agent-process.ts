@@ -97,7 +97,8 @@ const calls = {
 
   async observedLines(root: string, id: string): Promise<string[]> {
     const observed: string[] = [];
-    for await (const { lines } of (await library.openRuns({ root })).observations(id)) observed.push(...lines);
+    for await (const { lines } of (await library.openRuns({ root })).observations(id))
+      observed.push(...lines.map(({ text }: { text: string }) => text));
     return observed;
   },
 
