@@ -47,6 +47,8 @@ export interface MemberList {
   readonly conclusive: boolean;
 }
 
+export type KillSteps = Generator<void, readonly ProcessRecord[], number | undefined>;
+
 /** `merge` is for stderr alone, which then goes where stdout does. */
 export type OutputMode = 'pipe' | 'inherit' | 'ignore' | 'merge';
 
@@ -136,11 +138,16 @@ export interface Boundary {
   readonly identity: TreeIdentity;
   /** Throws when nothing was started: a `LaunchError` if the directory or the program is at fault. */
   launch(spec: LaunchSpec, listener: ChildListener): Child;
-  listMembers(): MemberList;
+  /** The list may rest on a reading of the process table from as early as `since`, on the clock of `now()`. */
+  listMembers(since?: number): MemberList;
+  /** Whether the host has so many trees that they should share their readings, by giving `since`. */
+  isCrowded?(): boolean;
   /** Sends the signal and wakes the process to act on it, only if the pid is still that member. Says whether it did. */
   askToStop(member: ProcessRecord, signal: string): boolean;
   /** Kills every member that is not exempt, in a way that a forking tree cannot outrun, and returns them. */
   kill(isExempt: (member: ProcessRecord) => boolean): readonly ProcessRecord[];
+  /** `kill`, with a pause before each listing, whose `since` is given to `next`. It must be run to its end. */
+  killInSteps?(isExempt: (member: ProcessRecord) => boolean): KillSteps;
   /** Calls back when the member ends, where that needs no polling. Returns a function that stops watching. */
   watch?(member: ProcessRecord, onGone: () => void): () => void;
   /** Present when the kernel enforces some of the request's limits. */

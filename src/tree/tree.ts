@@ -4,6 +4,7 @@ import { isSameProcess, withDescendants } from '../os/processes.js';
 import type { Boundary, BoundaryKind, ProcessRecord } from '../os/types.js';
 import { type Exemption, nestedGuardians } from './sparing/exemption.js';
 import { type Origin, type SparePolicy, Sparing } from './sparing/sparing.js';
+import { inTurn } from './turns.js';
 
 export interface NamedProcess {
   readonly pid: number;
@@ -66,9 +67,9 @@ export class Tree {
   }
 
   /** Lists the members, and says whether it proves the tree empty. */
-  look(): boolean {
+  look(since?: number): boolean {
     this.#empty = false;
-    const { members, conclusive } = this.#boundary.listMembers();
+    const { members, conclusive } = this.#boundary.listMembers(since);
     const spared = new Map(this.#spare.among(members).map((member) => [member.pid, member]));
     this.#live = members.filter(({ pid }) => !spared.has(pid));
     // A boundary may let the spared out before it kills, and then no longer counts them.
@@ -78,6 +79,10 @@ export class Tree {
     this.#spared = [...spared.values(), ...letOut];
     this.#empty = conclusive && this.#live.length === 0;
     return this.#empty;
+  }
+
+  #isCrowded(): boolean {
+    return this.#boundary.isCrowded?.() === true;
   }
 
   /** The members that the last look found, without the spared. */
@@ -104,14 +109,15 @@ export class Tree {
   /** Waits for emptiness, the deadline or `isOver`, and says whether the tree is empty. */
   async emptiesBy(deadline: number, isOver: () => boolean = () => false, watchPid?: number): Promise<boolean> {
     const began = now();
-    while (!this.look() && !isOver() && now() < deadline) {
+    for (;;) {
+      const isEmpty = this.#isCrowded() ? await inTurn((since) => this.look(since)) : this.look();
+      if (isEmpty || isOver() || now() >= deadline) return this.#empty;
       // All must end, so any one will do to wait for. The youngest was signalled last.
       const awaited = this.#live.find(({ pid }) => pid === watchPid) ?? this.#live.at(-1);
       const { least, most } = awaited !== undefined && this.#boundary.watch ? POLL_MS.watched : POLL_MS.unwatched;
       const pause = Math.min(Math.max((now() - began) * POLL_SHARE_OF_WAIT, least), most);
       await this.#sleep(Math.min(now() + pause, deadline), awaited);
     }
-    return this.#empty;
   }
 
   async #sleep(until: number, awaited: ProcessRecord | undefined): Promise<void> {
@@ -150,20 +156,34 @@ export class Tree {
     this.#ask(this.#live);
   }
 
+  async #kill(isExempt: (member: ProcessRecord) => boolean): Promise<readonly ProcessRecord[]> {
+    if (!this.#isCrowded()) return this.#boundary.kill(isExempt);
+    const steps = this.#boundary.killInSteps?.(isExempt);
+    if (steps === undefined) return inTurn(() => this.#boundary.kill(isExempt));
+    let step = steps.next();
+    while (!step.done) step = await inTurn((since) => steps.next(since));
+    return step.value;
+  }
+
   async #killUntil(deadline: number, exempt?: Exemption): Promise<void> {
     do {
       exempt?.among(this.#live);
-      const killed = this.#boundary.kill((member) => this.#spare.covers(member) || exempt?.covers(member) === true);
+      const killed = await this.#kill((member) => this.#spare.covers(member) || exempt?.covers(member) === true);
       for (const member of killed) this.#signalled.set(keyOf(member), member);
     } while (!(await this.emptiesBy(Math.min(now() + KILL_AGAIN_MS, deadline))) && now() < deadline);
   }
 
   /** Signals the members of this moment once, waits up to the grace, kills what is left, and waits for emptiness. */
   async stop(deadline: number): Promise<void> {
-    const killAt = Math.min(now() + this.#policy.graceMs, deadline);
+    let killAt = deadline;
+    // In one step, so that the signals follow the look at once, and the grace does not run while they are queued.
+    const begin = (since?: number): Promise<void> | undefined => {
+      killAt = Math.min(now() + this.#policy.graceMs, deadline);
+      return !this.look(since) && this.#hasGrace ? this.#askAll(killAt) : undefined;
+    };
     try {
-      if (this.look()) return;
-      if (this.#hasGrace) await this.#askAll(killAt);
+      await (this.#isCrowded() ? inTurn(begin) : begin());
+      if (this.#empty) return;
       if (this.#hasGrace && (await this.emptiesBy(killAt, () => !this.#hasGrace))) return;
       // A nested run's cgroup is inside a cgroup of ours and goes with it. Under any other boundary it would be left.
       if (this.#boundary.identity.boundary !== 'cgroup') {

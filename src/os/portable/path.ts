@@ -27,7 +27,7 @@ function signalIfSame(table: ProcessTable, target: ProcessIdentity, signals: rea
   return signals.map(send).includes(true);
 }
 
-/** Launches through Node's child_process, and asks no more of the system than POSIX and a table of its processes. */
+/** Asks no more of the system than POSIX and a table of its processes. */
 export function portablePath(
   table: ProcessTable,
   randomHex: Platform['randomHex'],

@@ -7,6 +7,7 @@ import type {
   ProcessIdentity,
   ProcessRecord,
 } from '../types.js';
+import type { CensusTable, FirstPid } from '../unix/census.js';
 import type { HolderTable } from '../unix/holders.js';
 import type { ChildIdentity } from '../unix/launch/spawner.js';
 
@@ -30,7 +31,7 @@ export interface ForkTable {
 export type Visitor = (pid: number, listed?: ProcessRecord | null) => boolean;
 
 /** How one system lists its processes. */
-export interface ProcessTable {
+export interface ProcessTable extends Pick<CensusTable, 'signsOn'> {
   /** Why it cannot be read here, or null. */
   obstacle(): string | null;
   pidScope(): string;
@@ -43,9 +44,11 @@ export interface ProcessTable {
   environment(pid: number): EnvironmentBlock;
   /**
    * Shows `visit` every pid, and says whether none can have been missed. `visit` returns true for a process that has
-   * ended, since it may have forked behind the look.
+   * ended, since it may have forked behind the look. With `birth`, processes that were there before it may be left out.
    */
-  sweep(visit: Visitor): boolean;
+  sweep(visit: Visitor, birth?: FirstPid): boolean;
+  /** Whether a sweep since that birth has only a few pids to try. */
+  isRecent?(birth: FirstPid): boolean;
   /** Absent where the descriptors of other processes are not read. */
   descriptors?(): DescriptorTable;
   /** Absent where the system does not tell of forks. */

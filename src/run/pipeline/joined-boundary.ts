@@ -7,20 +7,22 @@ export class JoinedBoundary implements Boundary {
   readonly #parts: readonly [Boundary, ...Boundary[]];
   readonly identity: TreeIdentity;
   readonly watch: Boundary['watch'];
+  readonly isCrowded: Boundary['isCrowded'];
 
   constructor(parts: readonly [Boundary, ...Boundary[]]) {
     const [first] = parts;
     this.#parts = parts;
     this.identity = first.identity;
     this.watch = first.watch?.bind(first);
+    this.isCrowded = first.isCrowded?.bind(first);
   }
 
   launch(): Child {
     throw new Error('a command is launched in one of the joined boundaries');
   }
 
-  listMembers(): MemberList {
-    const lists = this.#parts.map((part) => ({ part, ...part.listMembers() }));
+  listMembers(since?: number): MemberList {
+    const lists = this.#parts.map((part) => ({ part, ...part.listMembers(since) }));
     this.#homes = new Map(lists.flatMap(({ part, members }) => members.map(({ pid }) => [pid, part])));
     // Two of them may claim one process, as when it holds the output of both.
     const members = new Map(lists.flatMap((list) => list.members.map((member) => [member.pid, member])));

@@ -7,27 +7,39 @@ import type {
   BoundaryDriver,
   Child,
   ChildListener,
+  KillSteps,
   LaunchSpec,
   MemberList,
   ProcessIdentity,
   ProcessRecord,
   TreeIdentity,
 } from '../../types.js';
-import { freezeAndKill } from '../../unix/freeze.js';
+import type { CensusTable, FirstPid, Household } from '../../unix/census.js';
+import { enrol, isCrowded, sinceExitOf, sweepHousehold, withdraw } from '../../unix/census.js';
+import { freezeAndKill, withoutPause } from '../../unix/freeze.js';
 import { inheritedOutput, writtenOutputs } from '../../unix/holders.js';
 import { procHolders } from '../proc/holders.js';
+import { targetsOf } from '../proc/open-files.js';
 import { signalProcess, watchProcess } from '../proc/pidfd.js';
 import { inspect, pidScope } from '../proc/proc.js';
 import { withSpareDescriptors } from '../proc/reserve.js';
 import { adoptOrphans, isAdoptedOrphan } from '../spawn/children.js';
 import { launchChild } from '../spawn/launch.js';
 import { kernelObstacle } from '../spawn/support.js';
-import { type FirstPid, sweep } from './sweep.js';
-import { Tag, tagObstacle } from './tag.js';
+import { isRecent, sweep } from './sweep.js';
+import { keysOn, Tag, tagObstacle } from './tag.js';
 
 const getsid = cFunction('int getsid(int)');
 
 const NOBODY: MemberList = { members: [], conclusive: true };
+const TABLE: CensusTable = {
+  inspect,
+  sweep: (visit) => sweep(null, visit),
+  signsOn(pid) {
+    const keys = keysOn(pid);
+    return keys && `${keys}\n${targetsOf(pid)}`;
+  },
+};
 
 /**
  * A tree known by its tag, its sessions, its parent chain and the holders of its output, and in a subreaper by
@@ -36,7 +48,9 @@ const NOBODY: MemberList = { members: [], conclusive: true };
 class Lineage implements Boundary {
   readonly identity: TreeIdentity;
   readonly watch = watchProcess;
+  readonly isCrowded = isCrowded;
   #birth: FirstPid | null = null;
+  #household: Household | undefined;
   #child: Child | undefined;
   #leaderPid: number | undefined;
   /** Until the leader is collected, its pid can be nobody else's, as a process or as a session. */
@@ -62,7 +76,7 @@ class Lineage implements Boundary {
     const child = launchChild(spec, listener, { tag: this.#tag }, () => {
       this.#leaderExited = true;
       try {
-        this.listMembers();
+        this.listMembers(this.#household && sinceExitOf(this.#household));
       } finally {
         this.#leaderPinned = false;
       }
@@ -71,6 +85,9 @@ class Lineage implements Boundary {
     this.#child = child;
     this.#leaderPid = child.pid;
     this.#leaderPinned = true;
+    // An adopted orphan is a member even if it is older than the leader.
+    if (!this.#ownsOrphans)
+      this.#household = enrol(child, { isPinned: () => this.#leaderPinned, known: () => this.#known });
     return child;
   }
 
@@ -84,9 +101,9 @@ class Lineage implements Boundary {
     return this.#known.has(pid) && inspect(pid)?.startTime === this.#known.get(pid);
   }
 
-  listMembers(onSight?: (member: ProcessRecord) => void): MemberList {
+  listMembers(since = now(), onSight?: (member: ProcessRecord) => void): MemberList {
     if (this.#isOver) return NOBODY;
-    const list = withSpareDescriptors(() => this.#count(onSight));
+    const list = withSpareDescriptors(() => this.#count(since, onSight));
     // Only the first listing may try just the pids since the launch. For most runs it is also the last.
     this.#birth = null;
     this.#known = new Map(list.members.map(({ pid, startTime }) => [pid, startTime]));
@@ -94,15 +111,24 @@ class Lineage implements Boundary {
     return list;
   }
 
-  #count(onSight?: (member: ProcessRecord) => void): MemberList {
+  #sweep(since: number, outputs: readonly string[], visit: (pid: number) => boolean): boolean {
+    const [birth, household] = [this.#birth, this.#household];
+    if (household !== undefined && isCrowded() && !(birth && isRecent(birth))) {
+      return sweepHousehold(TABLE, household, [this.#tag.key, ...outputs], since, visit);
+    }
+    // A leader that died before the sweep began cannot have forked behind it.
+    const deadLeader = this.#leaderPinned && this.#leaderExited ? this.#leaderPid : undefined;
+    return sweep(birth, (pid) => pid !== deadLeader && visit(pid));
+  }
+
+  #count(since: number, onSight?: (member: ProcessRecord) => void): MemberList {
     const marked = new Map<number, ProcessRecord>();
     const unmarked = new Map<number, ProcessRecord | undefined>();
     // A descendant that resets its limits, as `su` does, loses its tag. Adoption finds it without its outputs.
     const outputs = this.#ownsOrphans ? [] : writtenOutputs(procHolders, this.#child);
     const leader = outputs.length > 0 ? this.#child?.identity() : null;
-    const conclusive = sweep(this.#birth, (pid) => {
-      // A leader that died before the sweep began cannot have forked behind it.
-      if (pid === process.pid || (pid === this.#leaderPid && this.#leaderPinned && this.#leaderExited)) return false;
+    const conclusive = this.#sweep(since, outputs, (pid) => {
+      if (pid === process.pid) return false;
       const isMarked = this.#isMarked(pid);
       if (isMarked === null) return true;
       if (!isMarked && (!leader || this.#tag.hasPeerOn(pid))) {
@@ -139,9 +165,13 @@ class Lineage implements Boundary {
   }
 
   kill(isExempt: (member: ProcessRecord) => boolean): readonly ProcessRecord[] {
+    return withoutPause(this.killInSteps(isExempt));
+  }
+
+  killInSteps(isExempt: (member: ProcessRecord) => boolean): KillSteps {
     return freezeAndKill(
       {
-        listMembers: (onSight) => this.listMembers(onSight),
+        listMembers: (since, onSight) => this.listMembers(since, onSight),
         send: (member, signal) => signalProcess(member, [signal]),
       },
       isExempt,
@@ -149,7 +179,9 @@ class Lineage implements Boundary {
   }
 
   /** A tag is never used again, so there is nothing to remove. */
-  dispose(): void {}
+  dispose(): void {
+    withdraw(this.#household);
+  }
 }
 
 export const lineageDriver: BoundaryDriver = {

@@ -1,6 +1,7 @@
 import { closeSync, openSync, readFileSync, readSync, statSync } from 'node:fs';
 import { now } from '../../../base/clock.js';
 import { untilIdle } from '../../host/idle.js';
+import type { FirstPid } from '../../unix/census.js';
 import { listPids } from '../proc/proc.js';
 
 /** The kernel hands out pids under one global lock. No machine comes near a million a second. */
@@ -11,14 +12,9 @@ const RESERVED_PIDS = 300;
 const PIDS_PER_TASK = 3;
 /** Trying every number in a range longer than this many times the tasks costs more than listing /proc. */
 const RANGE_TO_TASKS = 2;
+const RECENT_PIDS = 64;
 const MAX_ROUNDS = 64;
 const COUNTER = '/proc/loadavg';
-
-/** Where a search can start: no member's pid was allocated before `pid`, which was allocated after `time`. */
-export interface FirstPid {
-  readonly time: number;
-  readonly pid: number;
-}
 
 function openCounter(): { fd: number; pidMax: number } | null {
   try {
@@ -76,6 +72,12 @@ export function sweep(birth: FirstPid | null, visit: (pid: number) => boolean): 
     covered = counter && { time, pid: counter.lastPid + 1 };
   }
   return false;
+}
+
+/** Whether so few pids have been handed out since a birth that trying each costs less than a share in a census. */
+export function isRecent(birth: FirstPid): boolean {
+  const counter = readCounter();
+  return counter !== null && counter.lastPid - birth.pid < RECENT_PIDS && isRangeComplete(birth, counter);
 }
 
 /** Whether the pids since a birth are one short range, because the counter cannot have gone round. */

@@ -34,6 +34,14 @@ export function tagObstacle(): string | null {
   return `each of the ${CARRIERS.length} resource limits that can carry a tag is lowered, or taken by an enclosing run`;
 }
 
+/** The keys of the tags that a process may carry. Undefined for another user's, which each tag must look for itself. */
+export function keysOn(pid: number): string | undefined {
+  const keys = CARRIERS.map(({ resource }) =>
+    prlimit(pid, resource, null, limits) === 0 ? `${resource}:${limits[0]}` : null,
+  );
+  return keys.includes(null) ? undefined : keys.join('\n');
+}
+
 export class Tag {
   readonly #carrier: Carrier;
   readonly #value: bigint;

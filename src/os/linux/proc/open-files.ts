@@ -43,3 +43,6 @@ export function hasOutputWithheldFrom(pid: number, otherPid: number): boolean {
   const [host, other] = [targetsOf(process.pid), targetsOf(otherPid)];
   return other.length > 0 && outputs.some(({ target }) => host.includes(target) && !other.includes(target));
 }
+
+/** What a process has open, one to a line. */
+export const targetsOf = (pid: number): string => Array.from(openFiles(pid), ({ target }) => target).join('\n');

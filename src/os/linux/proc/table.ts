@@ -4,9 +4,9 @@ import { markerFileName } from '../../portable/session/marker-file.js';
 import type { DescriptorTable, EnvironmentBlock, ProcessTable } from '../../portable/types.js';
 import { unless } from '../../system-error.js';
 import { C } from '../../unix/abi.js';
-import { sweep } from '../lineage/sweep.js';
+import { isRecent, sweep } from '../lineage/sweep.js';
 import { flagsOf, procHolders } from './holders.js';
-import { openFiles, UNREADABLE } from './open-files.js';
+import { openFiles, targetsOf, UNREADABLE } from './open-files.js';
 import { commandLine, inspect, pidScope, statFields } from './proc.js';
 import { identify, reserveDescriptors, withSpareDescriptors } from './reserve.js';
 
@@ -59,7 +59,13 @@ export const procTable: ProcessTable = {
   commandLine,
   environment,
   descriptors: () => descriptors,
-  sweep: (visit) => sweep(null, visit),
+  sweep: (visit, birth) => sweep(birth ?? null, visit),
+  isRecent,
+  signsOn(pid) {
+    // The descriptors come first: a process that loses them by exiting has by then no environment either.
+    const [targets, variables] = [targetsOf(pid), environment(pid)];
+    return typeof variables === 'string' ? undefined : `${targets}\n${variables.toString('latin1')}`;
+  },
   prepare: reserveDescriptors,
   reading: withSpareDescriptors,
 };

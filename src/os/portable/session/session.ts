@@ -1,3 +1,4 @@
+import { now } from '../../../base/clock.js';
 import { quote, Refusal } from '../../../base/errors.js';
 import { isSameProcess, isYounger, mayDescendFromHost, withDescendants } from '../../processes.js';
 import type {
@@ -5,17 +6,20 @@ import type {
   BoundaryDriver,
   Child,
   ChildListener,
+  KillSteps,
   LaunchSpec,
   MemberList,
   ProcessIdentity,
   ProcessRecord,
   TreeIdentity,
 } from '../../types.js';
-import { freezeAndKill } from '../../unix/freeze.js';
+import type { FirstPid, Household } from '../../unix/census.js';
+import { enrol, isCrowded, sinceExitOf, sweepHousehold, withdraw } from '../../unix/census.js';
+import { freezeAndKill, withoutPause } from '../../unix/freeze.js';
 import { inheritedOutput, writtenOutputs } from '../../unix/holders.js';
 import { SHELL } from '../../unix/launch/scripts.js';
 import { close } from '../../unix/tracked.js';
-import type { ProcessControl, ProcessTable } from '../types.js';
+import type { ProcessControl, ProcessTable, Visitor } from '../types.js';
 import { ForkFollower } from './forks.js';
 import { SessionIdGuard } from './id-guard.js';
 import { carriesMarker, isMarker, MARKER_BYTES, withMarker } from './marker.js';
@@ -59,6 +63,9 @@ type Marking = 'marked' | 'unmarked' | 'changing' | 'blank';
  */
 class Session implements Boundary {
   readonly identity: TreeIdentity;
+  readonly isCrowded = isCrowded;
+  #birth: FirstPid | undefined;
+  #household: Household | undefined;
   /** The start time of each member last seen, which keeps it a member after it loses its marker and its parent. */
   #known = new Map<number, number>();
   /** The command's own session, until that is seen to have ended. */
@@ -90,6 +97,7 @@ class Session implements Boundary {
     const markerFd = table.descriptors && openMarkerFile(this.#marker);
     const env = withMarker(spec.env, this.#marker);
     const passedDescriptors = spec.passedDescriptors.concat(markerFd ?? []);
+    const time = now();
     let child: Child;
     try {
       child = control.launch({ ...spec, env, passedDescriptors }, listener, () => this.#lookBeforeCollecting());
@@ -97,12 +105,18 @@ class Session implements Boundary {
       if (markerFd !== undefined) close(markerFd);
     }
     this.#child = child;
+    this.#birth = { time, pid: child.pid };
     this.#markerFd = markerFd;
     this.#leaderState = 'running';
     // At the host's terminal there is no such session, unless the command itself goes on to start it.
     this.#sessionId = child.pid;
     this.#idGuard = new SessionIdGuard(child.pid, () => nextPid(control));
     this.#leader = child.identity() ?? undefined;
+    this.#household = enrol(child, {
+      isPinned: () => this.#leaderState !== 'collected',
+      known: () => this.#known,
+      vouchesFor: (record) => this.#follower?.has(record) === true,
+    });
     this.#followForks();
     return child;
   }
@@ -121,7 +135,7 @@ class Session implements Boundary {
   #lookBeforeCollecting(): void {
     this.#leaderState = 'exited';
     try {
-      this.listMembers();
+      this.listMembers(this.#household && sinceExitOf(this.#household));
     } finally {
       this.#leaderState = 'collected';
     }
@@ -174,13 +188,23 @@ class Session implements Boundary {
     return this.#idGuard.holds() ? mates : null;
   }
 
-  #count(onSight?: (member: ProcessRecord) => void): MemberList {
+  #sweep(since: number, outputs: readonly string[], visit: Visitor): boolean {
+    const [{ table }, birth, household] = [this.#system, this.#birth, this.#household];
+    if (household !== undefined && isCrowded() && !(birth && table.isRecent?.(birth))) {
+      return sweepHousehold(table, household, [this.#marker, ...outputs], since, visit);
+    }
+    // A leader that died before the sweep began cannot have forked behind it.
+    const deadLeader = this.#leaderState === 'exited' ? this.#child?.pid : undefined;
+    return table.sweep((pid, listed) => pid !== deadLeader && visit(pid, listed), birth);
+  }
+
+  #count(since: number, onSight?: (member: ProcessRecord) => void): MemberList {
     const { table } = this.#system;
     const roots: ProcessRecord[] = [];
     const others: ProcessRecord[] = [];
     let everyMarkRead = true;
     const outputs = table.descriptors ? writtenOutputs(table.descriptors(), this.#child) : [];
-    const swept = table.sweep((pid, record = table.inspect(pid)) => {
+    const swept = this.#sweep(since, outputs, (pid, record = table.inspect(pid)) => {
       if (pid === process.pid) return false;
       if (record === null) return true;
       const marking = this.#isProven(record) ? 'marked' : this.#marking(record, outputs);
@@ -196,9 +220,11 @@ class Session implements Boundary {
     return { members, conclusive: swept && everyMarkRead && mates !== null };
   }
 
-  listMembers(onSight?: (member: ProcessRecord) => void): MemberList {
+  listMembers(since = now(), onSight?: (member: ProcessRecord) => void): MemberList {
     if (this.#isOver) return { members: [], conclusive: true };
-    const list = this.#system.table.reading(() => this.#count(onSight));
+    const list = this.#system.table.reading(() => this.#count(since, onSight));
+    // Only the first listing may try just the pids since the launch. For most runs it is also the last.
+    this.#birth = undefined;
     this.#known = new Map(list.members.map(({ pid, startTime }) => [pid, startTime]));
     this.#isOver = list.conclusive && list.members.length === 0;
     return list;
@@ -209,12 +235,17 @@ class Session implements Boundary {
   }
 
   kill(isExempt: (member: ProcessRecord) => boolean): readonly ProcessRecord[] {
+    return withoutPause(this.killInSteps(isExempt));
+  }
+
+  killInSteps(isExempt: (member: ProcessRecord) => boolean): KillSteps {
     const send = (member: ProcessRecord, signal: string): boolean => this.#system.control.signal(member, [signal]);
-    return freezeAndKill({ listMembers: (onSight) => this.listMembers(onSight), send }, isExempt);
+    return freezeAndKill({ listMembers: (since, onSight) => this.listMembers(since, onSight), send }, isExempt);
   }
 
   /** A marker is never used again, so there is nothing to remove. */
   dispose(): void {
+    withdraw(this.#household);
     this.#follower?.stop();
   }
 }

@@ -1,5 +1,5 @@
 import { isMainThread } from 'node:worker_threads';
-import { clearTimeout, setTimeout } from '../../../base/clock.js';
+import { clearTimeout, setImmediate, setTimeout } from '../../../base/clock.js';
 import type { ExitHooks } from '../../unix/launch/children.js';
 import { OwnChild, ownChildren } from '../../unix/launch/children.js';
 import type { SpawnRequest } from '../../unix/launch/spawner.js';
@@ -11,6 +11,8 @@ import { spawnPortably } from './spawn.js';
 const LOOK_MS = isMainThread ? { least: 50, most: 30_000 } : { least: 1, most: 50 };
 /** The longest pause when nobody waits for any child, as when only the guardian is left. */
 const IDLE_LOOK_MS = 30_000;
+/** Each exit costs a look at a tree, and hundreds of those would stall the host. */
+const EXITS_PER_TURN = 64;
 
 /** The children that keep the host alive, and a placeholder for one that is being started. */
 const awaited = new Set<object>();
@@ -32,11 +34,27 @@ function lookIn(pauseMs: number): void {
 function look(pauseMs: number): void {
   // The timer is set first, so that a launch from an exit hook can shorten it.
   lookIn(pauseMs);
-  for (const child of [...ownChildren.values()]) child.collectIfExited();
+  let exits = 0;
+  for (const child of [...ownChildren.values()]) {
+    child.collectIfExited();
+    if (child.collected && ++exits === EXITS_PER_TURN) {
+      expectExit();
+      break;
+    }
+  }
 }
 
-/** Looks for exited children now, and again soon. It must not be called during a launch. */
-export const expectExit = (): void => look(LOOK_MS.least);
+let isLookDue = false;
+
+/** Looks for exited children in this turn of the loop, and again soon. Many calls make one look, which asks after all. */
+export function expectExit(): void {
+  if (isLookDue) return;
+  isLookDue = true;
+  setImmediate(() => {
+    isLookDue = false;
+    look(LOOK_MS.least);
+  });
+}
 
 /** A child whose exit is found by asking, when SIGCHLD comes or a timer fires. */
 export class PortableChild extends OwnChild {

@@ -1,13 +1,12 @@
-// The exec helper is a Node process that becomes the command, for the launches that child_process cannot make exactly:
-// it can give no controlling terminal, it passes only UTF-8, and outside macOS it feeds whatever the kernel will not
-// execute to sh. A shell in this place would alter the environment and argv[0], and turn a failed launch into an exit
-// code.
+// The exec helper is a Node process that becomes the command, for the launches that cannot otherwise be made exactly.
+// Neither posix_spawn nor child_process can give a controlling terminal. child_process also passes only UTF-8, and
+// outside macOS it feeds whatever the kernel will not execute to sh. A shell in this place would alter the environment
+// and argv[0], and turn a failed launch into an exit code.
 
 import { closeSync, constants, openSync, readFileSync, readSync, writeFileSync } from 'node:fs';
 import { once } from '../../../base/once.js';
 import { entryScript } from '../../host/installation.js';
 import { hasRawBytes } from '../../host/raw-bytes.js';
-import { RUNTIME } from '../../runtime/current.js';
 import { throughFs } from '../../runtime/fs-numbers.js';
 import { scriptArgv } from '../../runtime/own-programs.js';
 import { LaunchError, unless } from '../../system-error.js';
@@ -19,7 +18,7 @@ import { collect } from '../../unix/launch/wait.js';
 import { close } from '../../unix/tracked.js';
 import { markersIn } from '../session/marker.js';
 import type { ExecFailure, ExecOrder } from './exec-helper-program.js';
-import { spawnPortably } from './spawn.js';
+import { goesThroughNode, spawnPortably } from './spawn.js';
 
 /** An ELF file's magic number, word size and byte order end at 6, and its machine is in the last two of these. */
 const HEADER_BYTES = 20;
@@ -41,10 +40,12 @@ function headerOf(path: string): string | null {
 const kindOf = (header: string): string => header.slice(0, 6) + header.slice(HEADER_BYTES - 2);
 const nativeKind = once(() => kindOf(headerOf(process.execPath) ?? ''));
 
-export function needsExecHelper({ path, argv, env, cwd, session, user }: SpawnRequest): boolean {
+export function needsExecHelper(request: SpawnRequest): boolean {
+  const { path, argv, env, cwd, session, user } = request;
+  if (session === 'terminal') return true;
   // posix_spawn cannot change the user.
-  if (user !== undefined && RUNTIME !== 'node') return true;
-  if (session === 'terminal' || [path, cwd ?? '', ...argv, ...env].some(hasRawBytes)) return true;
+  if (!goesThroughNode(request)) return user !== undefined;
+  if ([path, cwd ?? '', ...argv, ...env].some(hasRawBytes)) return true;
   const header = process.platform === 'darwin' ? null : headerOf(within(cwd, path));
   return header !== null && !/^#![ \t]*\S/.test(header) && kindOf(header) !== nativeKind();
 }

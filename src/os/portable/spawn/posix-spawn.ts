@@ -1,9 +1,12 @@
-// How the portable path launches under Bun and Deno, whose child_process cannot be made to give up a child.
-import { toBytes } from '../../host/raw-bytes.js';
+// How the portable path launches wherever it can. Unlike a fork, it copies nothing of the host's memory.
+import { once } from '../../../base/once.js';
+import { hasRawBytes, toBytes } from '../../host/raw-bytes.js';
 import { cFunction, checked, errnoName } from '../../libc.js';
 import { SystemError } from '../../system-error.js';
 import { C } from '../../unix/abi.js';
+import { within } from '../../unix/launch/commands.js';
 import type { SpawnRequest } from '../../unix/launch/spawner.js';
+import { collect } from '../../unix/launch/wait.js';
 import { close, fcntl } from '../../unix/tracked.js';
 
 const initActions = cFunction('int posix_spawn_file_actions_init(void *)');
@@ -15,7 +18,7 @@ const destroyAttributes = cFunction('int posix_spawnattr_destroy(void *)');
 const setFlags = cFunction('int posix_spawnattr_setflags(void *, short)');
 const setDefaultSignals = cFunction('int posix_spawnattr_setsigdefault(void *, void *)');
 const setSignalMask = cFunction('int posix_spawnattr_setsigmask(void *, void *)');
-const posixSpawn = cFunction('int posix_spawn(void *, void *, void *, void *, void **, void **)') as (
+const posixSpawn = cFunction('int posix_spawn(void *, void *, void *, void *, const char **, const char **)') as (
   ...args: unknown[]
 ) => number;
 
@@ -28,7 +31,20 @@ const POSIX_SPAWN_CLOEXEC_DEFAULT = isDarwin ? 0x4000 : 0;
 const OPAQUE_BYTES = 512;
 
 const cString = (text: string): Buffer => toBytes(`${text}\0`);
-const cStrings = (texts: readonly string[]): (Buffer | null)[] => [...texts.map(cString), null];
+const cStrings = (texts: readonly string[]): (Buffer | string | null)[] => [
+  ...texts.map((text) => (hasRawBytes(text) ? cString(text) : text)),
+  null,
+];
+
+const [actions, attributes] = [Buffer.alloc(OPAQUE_BYTES), Buffer.alloc(OPAQUE_BYTES)];
+const [ALL_SIGNALS, NO_SIGNALS] = [Buffer.alloc(OPAQUE_BYTES, 0xff), Buffer.alloc(OPAQUE_BYTES)];
+
+/** Given a directory and a relative path, macOS starts the program and yet reports ENOENT. */
+function pathFor({ path, cwd }: SpawnRequest): string {
+  if (!isDarwin || cwd === undefined) return path;
+  const fromHost = within(cwd, path);
+  return fromHost.startsWith('/') ? fromHost : within(process.cwd(), fromHost);
+}
 
 /** These functions return an error's number. */
 function prepared(result: number): void {
@@ -37,27 +53,27 @@ function prepared(result: number): void {
 
 /** Returns the pid of a child that the caller must collect, or the negative number of an error. */
 export function spawnThroughLibc(request: SpawnRequest): number {
-  const { path, argv, env, cwd, descriptors, passedDescriptors = [], session } = request;
+  const { argv, env, cwd, descriptors, passedDescriptors = [], session } = request;
   const moves = [...descriptors.entries(), ...passedDescriptors.map((fd) => [fd, fd] as const)];
   const firstFree = Math.max(...moves.map(([target]) => target)) + 1;
-  const [actions, attributes] = [Buffer.alloc(OPAQUE_BYTES), Buffer.alloc(OPAQUE_BYTES)];
   const copies: number[] = [];
   prepared(initActions(actions));
   try {
     prepared(initAttributes(attributes));
     for (const [target, source] of moves) {
       // From above every target, no copy overwrites a later one's source, or keeps its close-on-exec flag.
-      const copy = checked('dup', fcntl(source, C.F_DUPFD_CLOEXEC, firstFree));
-      copies.push(copy);
+      const isTarget = moves.some(([other]) => other === source);
+      const copy = isTarget ? checked('dup', fcntl(source, C.F_DUPFD_CLOEXEC, firstFree)) : source;
+      if (isTarget) copies.push(copy);
       prepared(addCopy(actions, copy, target));
     }
     if (cwd !== undefined) prepared(addChdir(actions, cString(cwd)));
-    prepared(setDefaultSignals(attributes, Buffer.alloc(OPAQUE_BYTES, 0xff)));
-    prepared(setSignalMask(attributes, Buffer.alloc(OPAQUE_BYTES)));
+    prepared(setDefaultSignals(attributes, ALL_SIGNALS));
+    prepared(setSignalMask(attributes, NO_SIGNALS));
     const flags = POSIX_SPAWN_SETSIGDEF | POSIX_SPAWN_SETSIGMASK | POSIX_SPAWN_CLOEXEC_DEFAULT;
     prepared(setFlags(attributes, session === 'host' ? flags : flags | POSIX_SPAWN_SETSID));
     const pid = new Int32Array(1);
-    const failure = posixSpawn(pid, cString(path), actions, attributes, cStrings(argv), cStrings(env));
+    const failure = posixSpawn(pid, cString(pathFor(request)), actions, attributes, cStrings(argv), cStrings(env));
     return failure === 0 ? (pid[0] as number) : -failure;
   } finally {
     for (const copy of copies) close(copy);
@@ -65,3 +81,19 @@ export function spawnThroughLibc(request: SpawnRequest): number {
     destroyActions(actions);
   }
 }
+
+/**
+ * FreeBSD's posix_spawn starts no session, and glibc before 2.29 changes no directory. Where vfork is only emulated, a
+ * failed launch would look like an exit with 127. So Linux tries one that must fail.
+ */
+export const hasExactSpawn: () => boolean = once(() => {
+  if (process.platform !== 'linux') return isDarwin;
+  try {
+    const request = { path: '/dev/null/x', argv: ['x'], env: [], cwd: '/', descriptors: [], session: 'new' } as const;
+    const result = spawnThroughLibc(request);
+    if (result > 0) collect(result);
+    return result < 0 && errnoName(-result) === 'ENOTDIR';
+  } catch {
+    return false;
+  }
+});

@@ -1,4 +1,4 @@
-import { ChildProcess } from 'node:child_process';
+import type { ChildProcess } from 'node:child_process';
 import { readdirSync } from 'node:fs';
 import { once } from '../../../base/once.js';
 import { errnoName } from '../../libc.js';
@@ -6,7 +6,7 @@ import { RUNTIME } from '../../runtime/current.js';
 import { LaunchError } from '../../system-error.js';
 import { isInheritable, setInheritable } from '../../unix/descriptors.js';
 import type { SpawnRequest } from '../../unix/launch/spawner.js';
-import { spawnThroughLibc } from './posix-spawn.js';
+import { hasExactSpawn, spawnThroughLibc } from './posix-spawn.js';
 
 /** What lies under `child_process.spawn`. */
 interface NodeChild extends ChildProcess {
@@ -22,7 +22,7 @@ function launchError(errno: string, { user }: SpawnRequest): LaunchError {
 }
 
 /**
- * Descriptors that a shell left open in the host, such as a lock on 200. Node hides them from a child only on macOS.
+ * Descriptors that a shell left open in the host, such as a lock on 200. A launch hides them by itself only on macOS.
  */
 const strays = once((): number[] => {
   if (process.platform === 'darwin') return [];
@@ -50,7 +50,8 @@ function spawnThroughNode(request: SpawnRequest): number {
   const { path, argv, env, cwd, descriptors, passedDescriptors = [], session } = request;
   const stdio: (number | undefined)[] = [...descriptors];
   for (const fd of passedDescriptors) stdio[fd] = fd;
-  const child = new ChildProcess().on('error', () => {}) as NodeChild;
+  const children: typeof import('node:child_process') = require('node:child_process');
+  const child = new children.ChildProcess().on('error', () => {}) as NodeChild;
   const handle = child._handle as NonNullable<NodeChild['_handle']>;
   // Node tells why a launch failed only on the next tick.
   let failure = 0;
@@ -76,9 +77,13 @@ function spawnThroughNode(request: SpawnRequest): number {
   return child.pid as number;
 }
 
+/** posix_spawn cannot change the user. The child_process of Bun and Deno cannot be made to give up a child. */
+export const goesThroughNode = ({ user }: SpawnRequest): boolean =>
+  RUNTIME === 'node' && (user !== undefined || !hasExactSpawn());
+
 /** Starts the program, and returns the pid of a child that the caller must collect. */
 export function spawnPortably(request: SpawnRequest): number {
-  if (RUNTIME === 'node') return spawnThroughNode(request);
+  if (goesThroughNode(request)) return spawnThroughNode(request);
   const pid = withoutStrays(() => spawnThroughLibc(request));
   if (pid < 0) throw launchError(errnoName(-pid), request);
   return pid;

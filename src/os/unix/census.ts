@@ -1,0 +1,167 @@
+// A host with n trees has at least n processes, so if each tree swept the table by itself, stopping them all would take
+// n² steps. In such a crowd one sweep, the census, sorts the processes by tree. Each tree then judges, by its own rules
+// and as they are now, only those that may be its members.
+import { now } from '../../base/clock.js';
+import { isSameProcess } from '../processes.js';
+import type { Child, ProcessIdentity, ProcessRecord } from '../types.js';
+import { peekExited } from './launch/wait.js';
+
+/** Up to this many trees sweep by themselves. */
+const CROWD = 16;
+/** A census is not used for longer, so that its pids cannot have changed hands. */
+const GOOD_FOR_MS = 100;
+const MAX_ROUNDS = 8;
+
+/** Where a search can start: no member's pid was allocated before `pid`, which was allocated after `time`. */
+export interface FirstPid {
+  readonly time: number;
+  readonly pid: number;
+}
+
+export interface CensusTable {
+  inspect(pid: number): ProcessRecord | null;
+  /** As `ProcessTable.sweep`. */
+  sweep(visit: (pid: number, listed?: ProcessRecord | null) => boolean): boolean;
+  /** A text that holds every sign by which a tree could know the process. Without one, each tree judges it. */
+  signsOn?(pid: number): string | undefined;
+}
+
+/** A tree whose command this thread has launched. */
+export interface Household {
+  readonly leader: ProcessIdentity;
+  /** A moment after the launch. */
+  readonly launchedAt: number;
+  /** Whether the leader is uncollected, so that its pid is nobody else's, as a process or as a session. */
+  isPinned(): boolean;
+  /** The start time of each member last seen. */
+  known(): ReadonlyMap<number, number>;
+  /** Whether the process is a member even if its start time says that it is older than the leader. */
+  vouchesFor?(record: ProcessRecord): boolean;
+}
+
+interface Unclaimed {
+  readonly record: ProcessRecord;
+  readonly bears: string | undefined;
+}
+
+interface Census {
+  readonly table: CensusTable;
+  readonly began: number;
+  readonly ended: number;
+  readonly conclusive: boolean;
+  /** The live processes that are proven to be one tree's, and so are no other's. */
+  readonly claimed: ReadonlyMap<Household, readonly number[]>;
+  readonly unclaimed: readonly Unclaimed[];
+}
+
+const households = new Set<Household>();
+let latest: Census | undefined;
+
+export const isCrowded = (): boolean => households.size > CROWD;
+
+/** Undefined for a command whose identity cannot be read. Its tree sweeps by itself. */
+export function enrol(child: Child, tree: Omit<Household, 'leader' | 'launchedAt'>): Household | undefined {
+  let leader: ProcessIdentity | null;
+  try {
+    leader = child.identity();
+  } catch {
+    return undefined;
+  }
+  if (leader === null) return undefined;
+  const household = { leader, launchedAt: now(), ...tree };
+  households.add(household);
+  return household;
+}
+
+export function withdraw(household: Household | undefined): void {
+  if (household !== undefined) households.delete(household);
+  if (households.size === 0) latest = undefined;
+}
+
+function takeCensus(table: CensusTable): Census {
+  const began = now();
+  const [byLeader, byMember] = [new Map<number, Household>(), new Map<number, Household>()];
+  let firstStart = Number.POSITIVE_INFINITY;
+  for (const household of households) {
+    firstStart = Math.min(firstStart, household.leader.startTime);
+    if (household.isPinned()) byLeader.set(household.leader.pid, household);
+    for (const pid of household.known().keys()) byMember.set(pid, household);
+  }
+  const claimed = new Map<Household, number[]>();
+  const unclaimed: Unclaimed[] = [];
+  const claim = (household: Household, pid: number): void =>
+    void (claimed.get(household)?.push(pid) ?? claimed.set(household, [pid]));
+  const conclusive = table.sweep((pid, listed) => {
+    const led = byLeader.get(pid);
+    // Asking after a child of our own is far cheaper than reading its record.
+    if (led !== undefined && peekExited(pid) === 0) {
+      claim(led, pid);
+      return false;
+    }
+    const record = listed === undefined ? table.inspect(pid) : listed;
+    if (record === null) return true;
+    const knower = byMember.get(pid);
+    const household = knower?.known().get(pid) === record.startTime ? knower : byLeader.get(record.sessionId);
+    if (household !== undefined) {
+      claim(household, pid);
+      return false;
+    }
+    const bears = record.startTime >= firstStart ? table.signsOn?.(pid) : undefined;
+    // A process loses its signs by exiting.
+    if (bears !== undefined && !isSameProcess(table.inspect(pid), record)) return true;
+    unclaimed.push({ record, bears });
+    return false;
+  });
+  return { table, began, ended: now(), conclusive, claimed, unclaimed };
+}
+
+function candidatesOf(household: Household, signs: readonly string[], { claimed, unclaimed }: Census): number[] {
+  const { leader } = household;
+  const pids = new Set(claimed.get(household));
+  let others: ProcessRecord[] = [];
+  for (const { record, bears } of unclaimed) {
+    const isYoung = record.startTime >= leader.startTime;
+    const isMarked = isYoung && (bears === undefined || signs.some((sign) => bears.includes(sign)));
+    if (isMarked || record.sessionId === leader.pid || household.vouchesFor?.(record)) pids.add(record.pid);
+    else if (isYoung) others.push(record);
+  }
+  for (let before = 0; before < pids.size; ) {
+    before = pids.size;
+    for (const { pid, parentPid, sessionId } of others) if (pids.has(parentPid) || pids.has(sessionId)) pids.add(pid);
+    others = others.filter(({ pid }) => !pids.has(pid));
+  }
+  return [...pids];
+}
+
+/** The `since` of a look that must only come after the leader's exit, which has happened. */
+export function sinceExitOf(household: Household): number {
+  const sawNoLeader = latest?.claimed.get(household)?.includes(household.leader.pid) !== true;
+  return latest !== undefined && sawNoLeader ? latest.began : now();
+}
+
+/**
+ * Shows `visit` every pid that may be a member's, from a census that began no earlier than `since`, and says whether
+ * none can have been missed. `visit` returns true for a process that has ended, and so may have forked behind the census.
+ * `signs` are the tree's mark and its outputs, as `signsOn` would give them.
+ */
+export function sweepHousehold(
+  table: CensusTable,
+  household: Household,
+  signs: readonly string[],
+  since: number,
+  visit: (pid: number) => boolean,
+): boolean {
+  const isUsable = ({ began, ended }: Census): boolean =>
+    began >= Math.max(since, household.launchedAt) && now() - ended <= GOOD_FOR_MS;
+  if (latest?.table !== table || !isUsable(latest)) latest = undefined;
+  const visited = new Set<number>();
+  for (let round = 0; round < MAX_ROUNDS; round++) {
+    latest ??= takeCensus(table);
+    const census = latest;
+    const fresh = candidatesOf(household, signs, census).filter((pid) => !visited.has(pid));
+    for (const pid of fresh) visited.add(pid);
+    if (fresh.filter((pid) => visit(pid)).length === 0) return census.conclusive;
+    latest = undefined;
+  }
+  return false;
+}
