@@ -1,6 +1,6 @@
 // What is in the tarball.
 import assert from 'node:assert/strict';
-import { readdirSync, readFileSync, symlinkSync, writeFileSync } from 'node:fs';
+import { existsSync, readdirSync, readFileSync, symlinkSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { before, test } from 'node:test';
 import { REPO } from '../../support/paths.js';
@@ -62,7 +62,7 @@ test('each library that the sources import has its licence in the package', () =
   const libraries = new Set([...imports].map(([, name]) => name));
   assert.ok(libraries.has('commander'));
   for (const name of libraries) {
-    const folder = join(REPO, 'node_modules', name);
+    const [folder] = ['scripts/licences', 'node_modules'].map((base) => join(REPO, base, name)).filter(existsSync);
     const licence = readdirSync(folder).find((file) => /^licen[cs]e/i.test(file));
     assert.ok(notices.includes(`== ${name} `), name);
     assert.ok(notices.includes(readFileSync(join(folder, licence), 'utf8').trim()), name);
