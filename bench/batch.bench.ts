@@ -1,26 +1,6 @@
 import { spawnSync } from 'node:child_process';
-import { mkdtempSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
-import { tmpdir } from 'node:os';
-import { join } from 'node:path';
-import { CLI, milliseconds, record, round, sideBySide, sized } from './support/measure.js';
-
-const cwd = mkdtempSync(join(tmpdir(), 'runhold-bench-'));
-const env = { ...process.env, RUNHOLD_ARTIFACTS_DIR: join(cwd, 'runs'), PARALLEL_HOME: cwd };
-const EACH = [CLI, 'each', '-j2', '--', 'echo'];
-
-/** The wall time of one `echo` for each of `count` lines. Every line must come out. */
-function echoes(count: number, file: string, ...args: string[]) {
-  const input = Array.from({ length: count }, (_, index) => `${index}\n`).join('');
-  return milliseconds(() => {
-    const { status, stdout, stderr, error } = spawnSync(file, args, {
-      cwd,
-      env,
-      input,
-      maxBuffer: 2 * input.length + 4096,
-    });
-    if (status !== 0 || stdout.length !== input.length) throw new Error(`${file} failed: ${error ?? stderr}`);
-  });
-}
+import { EACH, echoes } from './support/echoes.js';
+import { record, round, sideBySide, sized } from './support/measure.js';
 
 async function againstPeers() {
   const count = sized(1000, 5);
@@ -41,38 +21,5 @@ async function againstPeers() {
     unit: 'x',
     atMost: 2,
   });
-  return runhold / count;
 }
-
-async function manyItems(msEach: number) {
-  const count = sized(100_000, 10);
-  writeFileSync(
-    join(cwd, 'peak.js'),
-    `process.on('exit', () => require('fs').writeFileSync('peak', String(process.resourceUsage().maxRSS)));`,
-  );
-  const wallMs = await echoes(count, process.execPath, '--require', './peak.js', ...EACH);
-  record({
-    measure: '100,000 items, time a job over that of 1,000',
-    figures: `${round(wallMs / count)} ms; ${round(msEach)} ms`,
-    value: wallMs / count / msEach,
-    unit: 'x',
-    atMost: 1.1,
-  });
-  const peakMiB = Number(readFileSync(join(cwd, 'peak'), 'utf8')) / 1024;
-  record({
-    measure: '100,000 items, peak memory',
-    figures: `in ${round(wallMs / 1000)} s`,
-    value: peakMiB,
-    unit: 'MiB',
-    atMost: 150,
-  });
-}
-
-async function main() {
-  try {
-    await manyItems(await againstPeers());
-  } finally {
-    rmSync(cwd, { recursive: true });
-  }
-}
-void main();
+void againstPeers();

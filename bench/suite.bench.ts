@@ -111,8 +111,8 @@ async function mergeShards() {
     steps: [{ run: ['true'] }],
   }));
   writeFileSync(join(cwd, 'sharded.json'), JSON.stringify({ scenarios }));
-  mustPass(CLI, 'suite', 'sharded.json', '--shard', `1/${count}`, '--run-id', 'first');
-  const read = (file: string) => JSON.parse(readFileSync(join(cwd, 'runs/first', file), 'utf8'));
+  mustPass(CLI, 'suite', 'sharded.json', '--shard', `1/${count}`, '--run-id', 'first-shard');
+  const read = (file: string) => JSON.parse(readFileSync(join(cwd, 'runs/first-shard', file), 'utf8'));
   for (let index = 1; index <= count; index++) {
     const [manifest, summary, folder] = [read('run.json'), read('summary.json'), join(cwd, 'shards', String(index))];
     manifest.request.shard.index = index;

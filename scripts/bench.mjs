@@ -9,8 +9,9 @@ import { COMPILING, compile, compiledPath, sourcesIn } from './compile.mjs';
 
 if (Number.parseInt(process.versions.node, 10) < 22) throw new Error('The newest execa needs Node 22 or later');
 const { values, positionals: names } = parseArgs({ options: { small: { type: 'boolean' } }, allowPositionals: true });
-// These run only when they are named: `containment` times nothing, and `cluster` needs root and the Kubernetes lab.
-const isWanted = (name) => (names.length === 0 ? !['containment', 'cluster'].includes(name) : names.includes(name));
+// `containment` times nothing, `cluster` needs root and the Kubernetes lab, and `long-batch` takes minutes.
+const ONLY_WHEN_NAMED = ['containment', 'cluster', 'long-batch'];
+const isWanted = (name) => (names.length === 0 ? !ONLY_WHEN_NAMED.includes(name) : names.includes(name));
 const wanted = (file) => isWanted(basename(file, '.bench.ts'));
 const files = sourcesIn('bench').filter((file) => file.endsWith('.bench.ts') && wanted(file));
 if (files.length === 0) throw new Error(`No benchmark is named ${names.join(' or ')}`);
