@@ -32,8 +32,8 @@ export interface BatchCaller {
   readonly items?: ItemGroups;
   /** Gets the jobs' output as it is, and runhold's own lines. */
   readonly write?: Write;
-  /** Resolves when the reader has all that `write` has got so far. */
-  readonly delivered?: () => Promise<unknown>;
+  /** Resolves when the reader has all that `write` has got so far, or with false if it cannot be given that. */
+  readonly delivered?: () => Promise<boolean>;
   readonly onJob?: (job: JobResult) => unknown;
 }
 
@@ -104,12 +104,13 @@ export class BatchRun {
     return this.#output.write(bytes, stream);
   };
 
-  async #arrived(): Promise<void> {
+  async #arrived(): Promise<boolean> {
     this.#output.flush();
-    await this.#caller.delivered?.();
+    if ((await this.#caller.delivered?.()) === false) return false;
     // The write under way may have begun before the last bytes came.
     await this.#recording.log.nextWrite();
     await this.#recording.log.nextWrite();
+    return true;
   }
 
   #say(text: string): void {
@@ -235,6 +236,7 @@ export class BatchRun {
     if (spared.length > 0) this.#say(context.safe(`left ${describeProcesses(spared, 'spared')}`));
     // The writing of a result has no limit.
     this.#recording.backstop.disarm();
+    await this.#receipts.finish(this.#halt.signal);
     const decide = () => conclude(context, this.#tally, this.#recording.stop, spared);
     await this.#shared.junit?.write(decide()[0]);
     // Once more, since a report that could not be written is an error.

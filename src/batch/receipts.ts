@@ -1,20 +1,24 @@
 // Records which jobs' output has arrived, so that `resume` shows only the rest.
-import { at, now } from '../base/clock.js';
+import { once } from 'node:events';
+import { at, now, settlesBy } from '../base/clock.js';
 import type { Held, HeldOutput } from './held.js';
 import type { JobFile } from './job-file.js';
 
 /** One line covers the jobs of this long. A crash within it shows their output twice. */
 const EVERY_MS = 50;
+/** After a cancellation, the reader gets this long to take the last output. */
+const LAST_READ_MS = 500;
 
 export class Receipts {
   readonly #file: JobFile;
   readonly #held: HeldOutput;
-  readonly #arrived: () => Promise<unknown>;
-  readonly #waiting: [number: number, held: Held][] = [];
+  readonly #arrived: () => Promise<boolean>;
+  /** By the item's number. */
+  readonly #waiting = new Map<number, Held>();
   #disarm: (() => void) | undefined;
 
-  /** `arrived` resolves when all that was written before its call has reached the reader and the log. */
-  constructor(file: JobFile, held: HeldOutput, arrived: () => Promise<unknown>) {
+  /** `arrived` says whether all that was written before its call has reached the reader and the log. */
+  constructor(file: JobFile, held: HeldOutput, arrived: () => Promise<boolean>) {
     this.#file = file;
     this.#held = held;
     this.#arrived = arrived;
@@ -22,33 +26,41 @@ export class Receipts {
 
   /** Call it when the job has had its turn. */
   noteWritten(number: number, held: Held): void {
-    this.#waiting.push([number, held]);
+    this.#waiting.set(number, held);
     this.#disarm ??= this.#arm();
   }
 
-  /** For a batch that has ended. Its supervisor stays until the output has arrived. */
+  /** For a batch whose jobs have all had their turns. It waits for the reader, but only briefly once `halt` aborts. */
+  async finish(halt: AbortSignal): Promise<void> {
+    if (this.#waiting.size === 0) return;
+    const recorded = this.#recordOnArrival();
+    if (!halt.aborted) await Promise.race([recorded, once(halt, 'abort')]);
+    await settlesBy(now() + LAST_READ_MS, recorded);
+  }
+
+  /** What has not arrived by now stays on record as not shown. */
   close(): void {
     this.#disarm?.();
-    this.#record(this.#waiting.length);
+    this.#waiting.clear();
   }
 
   #arm(): () => void {
     return at(now() + EVERY_MS, async () => {
-      const count = this.#waiting.length;
-      await this.#arrived();
-      this.#record(count);
-      this.#disarm = this.#waiting.length > 0 ? this.#arm() : undefined;
+      const hasReader = await this.#recordOnArrival();
+      if (hasReader) this.#disarm = this.#waiting.size > 0 ? this.#arm() : undefined;
     });
   }
 
-  #record(count: number): void {
-    const shown = this.#waiting.splice(0, count);
-    if (shown.length === 0) return;
+  async #recordOnArrival(): Promise<boolean> {
+    const written = [...this.#waiting];
+    if (!(await this.#arrived())) return false;
+    const shown = written.filter(([number]) => this.#waiting.delete(number));
     try {
-      this.#file.append([{ shown: shown.map(([number]) => number) }]);
+      if (shown.length > 0) this.#file.append([{ shown: shown.map(([number]) => number) }]);
       for (const [, held] of shown) this.#held.release(held);
     } catch {
       // The copies stay, and at worst are shown again.
     }
+    return true;
   }
 }

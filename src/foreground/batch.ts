@@ -22,7 +22,7 @@ const MOST_UNREAD_BYTES = 256 * 1024;
 /** What a write that waits costs in memory, beside its bytes. */
 const WRITE_BYTES = 256;
 
-function paced(wrapper: Wrapper, holdback: Holdback): { write: Write; delivered(): Promise<unknown> } {
+function paced(wrapper: Wrapper, holdback: Holdback): { write: Write; drained(): Promise<unknown> } {
   let unread = 0;
   const lastSent: Partial<Record<StreamName, Promise<void>>> = {};
   const write: Write = (bytes, stream) => {
@@ -36,11 +36,11 @@ function paced(wrapper: Wrapper, holdback: Holdback): { write: Write; delivered(
     });
     return unread > MOST_UNREAD_BYTES ? holdback.until(sent) : undefined;
   };
-  return { write, delivered: () => Promise.all(Object.values(lastSent)) };
+  return { write, drained: () => Promise.all(Object.values(lastSent)) };
 }
 
-function closingLine({ id, jobs }: BatchResult): string {
-  const hasMore = jobs.failed + jobs.notStarted > 0;
+function closingLine({ id, jobs }: BatchResult, hasLostOutput: boolean): string {
+  const hasMore = hasLostOutput || jobs.failed + jobs.notStarted > 0;
   return `${describeCounts(jobs)}${hasMore ? `; to go on: runhold each --resume ${id}` : ''}`;
 }
 
@@ -51,7 +51,11 @@ export async function batchInForeground(
   recordIn: RecordIn,
 ): Promise<never> {
   let current: Recording | undefined;
-  const onOutputEnd = (): void => current?.requestStop('user_request');
+  let hasOutputEnded = false;
+  const onOutputEnd = (): void => {
+    hasOutputEnded = true;
+    current?.requestStop('user_request');
+  };
   const wrapper = new Wrapper({ observed: true, outlived: false, onOutputEnd });
   const items = split?.(wrapper.stdin);
   const admission = await admit(findRoot(recordIn.root), plan, recordIn);
@@ -59,7 +63,8 @@ export async function batchInForeground(
   say(`recording run ${admission.request.run.id}${isTyped ? '; type its items, and end with Ctrl-D' : ''}`);
 
   const holdback = new Holdback();
-  const { write, delivered } = paced(wrapper, holdback);
+  const { write, drained } = paced(wrapper, holdback);
+  const delivered = (): Promise<boolean> => drained().then(() => !hasOutputEnded);
   const line = isatty(2) && process.env.TERM !== 'dumb' && !isTyped ? new ProgressLine(write) : undefined;
   let batch: BatchRun | undefined;
   const exit = await supervise(wrapper, admission, async (recording, spec) => {
@@ -78,5 +83,5 @@ export async function batchInForeground(
       line?.erase();
     }
   });
-  return wrapper.leave({ ...exit, lines: batch?.result && [closingLine(batch.result)] });
+  return wrapper.leave({ ...exit, lines: batch?.result && [closingLine(batch.result, wrapper.hasLostOutput)] });
 }

@@ -1,8 +1,9 @@
 import assert from 'node:assert/strict';
-import { existsSync, readdirSync, readFileSync, writeFileSync } from 'node:fs';
+import { spawnSync } from 'node:child_process';
+import { closeSync, existsSync, openSync, readdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, test } from 'node:test';
-import { LIBRARY } from '../support/paths.js';
+import { CLI, LIBRARY } from '../support/paths.js';
 import { pidsMentioning, uniqueSeconds } from '../support/processes.js';
 import { killWithGuardian, scratchRoot } from '../support/recorded.js';
 import { until } from '../support/until.js';
@@ -79,6 +80,18 @@ describe('each --resume', { concurrency: 3 }, () => {
       readdirSync(root, { recursive: true }).filter((path) => /held.\d/.test(path)),
       [],
     );
+  });
+
+  test('shows the output that a full disk did not take', { skip: !existsSync('/dev/full') }, async () => {
+    for (const items of ['a\n', 'a\nb\nc\n']) {
+      const { folder, resume, args } = witnessed('*) echo {};;', ['--artifacts-dir', 'runs']);
+      const full = openSync('/dev/full', 'w');
+      const first = spawnSync(process.execPath, [CLI, ...args], { cwd: folder, input: items, stdio: ['pipe', full] });
+      closeSync(full);
+      assert.notEqual(first.status, 0);
+      assert.match(String(first.stderr), /to go on: runhold each --resume/);
+      assert.equal((await resume('--artifacts-dir', join(folder, 'runs'))).stdout, items);
+    }
   });
 
   test('keeps no secret in output that waits, and does not pass that output off as whole', async () => {
