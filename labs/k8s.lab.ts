@@ -62,7 +62,7 @@ test("a Pod that is refused, or cannot be scheduled, pulled or used, is an ENV_E
       client.write(`${id}.yaml`, `spec: ${template}`);
       const words = ['run', '--run-id', id, ...ON_CLUSTER, '--pod-template', `${id}.yaml`, ...flags, '--', 'true'];
       const { code, stderr } = await client.runhold(words);
-      assert.match(stderr, reason);
+      assert.match(stderr.split('could not be used: ')[1], reason);
       assert.deepEqual(
         [code, client.manifest(id).verdict, client.manifest(id).teardown],
         [125, 'ENV_ERROR', 'confirmed'],
@@ -117,6 +117,8 @@ test('the work of a Pod that was deleted or replaced while the client was dead i
   for (const id of ids) await client.killSupervisor(id);
   await kubectl(['delete', 'pods', ...victims.map(({ metadata }) => metadata.name), '--now']);
   for (const { metadata, spec } of victims.slice(1)) {
+    // The API has added to these, and would refuse its own addition.
+    delete spec.topologySpreadConstraints;
     const copy = { apiVersion: 'v1', kind: 'Pod', metadata: { name: metadata.name, labels: metadata.labels }, spec };
     await kubectl(['create', '--filename=-'], JSON.stringify(copy));
     await kubectl(['wait', `pod/${metadata.name}`, '--for=condition=Ready', '--timeout=120s']);

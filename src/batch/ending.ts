@@ -29,7 +29,7 @@ export function conclude(
   const hasPassed = jobs.passed === jobs.total && errors.length === 0;
   // As for a command, work that had ended by itself keeps its result, unless a signal may be what ended it.
   const stop = hasPassed && !hostSignals.stopped ? undefined : requested;
-  const verdict = stop ? 'INCONCLUSIVE' : jobs.failed > 0 ? 'FAIL' : hasPassed ? 'PASS' : 'INCONCLUSIVE';
+  const verdict = stop ? 'INCONCLUSIVE' : jobs.failed > tally.stopped ? 'FAIL' : hasPassed ? 'PASS' : 'INCONCLUSIVE';
   const { outcome, exitCode } = stop ? endingByCause(stop.cause) : ENDINGS[verdict];
   const hasSpared = spared.length > 0;
   return [

@@ -1,4 +1,5 @@
 import { now } from '../base/clock.js';
+import { WAS_CANCELLED } from '../stack/task.js';
 import type { BatchReport, JobCounts } from '../store/run/batch-fields.js';
 
 const MOST_LISTED = 100;
@@ -14,6 +15,8 @@ export class Tally {
   total = 0;
   passed = 0;
   failed = 0;
+  /** Those of `failed` that were stopped from outside, as by an eviction, which says nothing of the job. */
+  stopped = 0;
   unknown = 0;
   running = 0;
   isReading = true;
@@ -23,6 +26,7 @@ export class Tally {
   #lastEndAt = 0;
 
   list(job: BatchReport['notPassed'][number]): void {
+    if (job.message === WAS_CANCELLED) this.stopped++;
     if (this.notPassed.length < MOST_LISTED) this.notPassed.push(job);
   }
 

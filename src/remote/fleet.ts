@@ -26,6 +26,7 @@ export class Fleet {
   #missing: readonly string[] | undefined;
   #uncleared: string | undefined;
   #borrowed = 0;
+  readonly #toldWaits = new Set<string>();
 
   constructor(recording: Recording, warn: (message: string) => void) {
     this.#recording = recording;
@@ -51,6 +52,12 @@ export class Fleet {
     if (wasLost && trouble === undefined) this.onRegained();
   }
 
+  /** Many hosts may wait for one reason. */
+  readonly #tellWait = (message: string): void => {
+    if (!this.#toldWaits.has(message)) this.#warn(message);
+    this.#toldWaits.add(message);
+  };
+
   #track<Value>(work: Promise<Value>): Promise<Value> {
     const settled: Promise<unknown> = work.catch(() => {}).then(() => this.#underWay.delete(settled));
     this.#underWay.add(settled);
@@ -72,7 +79,7 @@ export class Fleet {
     this.#held.add(host);
     this.#workspace ??= listWorkspace(spec, recording.run.root.path, signal);
     try {
-      await prepareHost(recording, host, { spec, workspace: this.#workspace, env, signal });
+      await prepareHost(recording, host, { spec, workspace: this.#workspace, env, onWait: this.#tellWait, signal });
       return host;
     } catch (error) {
       await this.giveBack(host);

@@ -108,11 +108,11 @@ export class LentHost {
   }
 
   /** Steps 1 and 2. A host that cannot be reached at first is a failure, in the engine's words, and is not waited for. */
-  async borrow(signal: AbortSignal): Promise<void> {
+  async borrow(signal: AbortSignal, onWait: (words: string) => void): Promise<void> {
     if (this.#driver.lend) {
       await this.#store();
       signal.throwIfAborted();
-      await this.#driver.lend(this.address, this.#request as HostRequest, signal);
+      await this.#driver.lend(this.address, this.#request as HostRequest, signal, onWait);
     }
     signal.throwIfAborted();
     await unlessAborted(this.contact.connect(), signal);

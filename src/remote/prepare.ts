@@ -39,6 +39,8 @@ export interface Preparation {
   /** For `setup`. */
   readonly env: Variables;
   onSetupOutput?(bytes: Buffer, stream: StreamName): unknown;
+  /** Tells the user why the host is slow to come. Default: on the run's console. */
+  onWait?(message: string): void;
   readonly signal: AbortSignal;
 }
 
@@ -64,10 +66,10 @@ async function setUp(recording: Recording, host: LentHost, preparation: Preparat
 
 /** Borrows the host, sends the workspace and runs `setup`. Rejects with a message for the user, or the signal's reason. */
 export async function prepareHost(recording: Recording, host: LentHost, preparation: Preparation): Promise<void> {
-  const { spec, workspace, signal } = preparation;
+  const { spec, workspace, signal, onWait = (message) => recording.console.say(message) } = preparation;
   workspace.catch(() => {});
   try {
-    await host.borrow(signal);
+    await host.borrow(signal, (words) => onWait(`waiting for ${spec.on}: ${words}`));
     await host.send(await workspace, signal);
     if (spec.setup !== undefined) await setUp(recording, host, preparation);
   } catch (error) {

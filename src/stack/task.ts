@@ -18,6 +18,8 @@ export interface TaskResult {
   readonly output?: string;
 }
 
+export const WAS_CANCELLED = 'was cancelled';
+
 /** The verdict of a task that did not succeed, and why. */
 export function judge(report: RunReport, timeout: StartOptions['timeout']): [Verdict, string] {
   const { outcome, cause, termination } = report;
@@ -25,7 +27,7 @@ export function judge(report: RunReport, timeout: StartOptions['timeout']): [Ver
     const clauses = [`timed out after ${durationInWords(Number(timeout))}`, ...liveLines(report.liveAtTimeout, 'had')];
     return ['INCONCLUSIVE', clauses.join('; ')];
   }
-  if (cause !== undefined) return ['INCONCLUSIVE', 'was cancelled'];
+  if (cause !== undefined) return ['INCONCLUSIVE', WAS_CANCELLED];
   if (outcome === 'command_failed') return ['FAIL', describeExit(report)];
   // A missing program is FAIL, as under a shell. As ENV_ERROR, `failOnEnvError: false` would let a typo pass.
   const isItsOwn = outcome === 'rejected' || (termination.kind === 'launch_failed' && termination.step !== 'setup');

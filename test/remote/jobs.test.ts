@@ -66,6 +66,18 @@ test("a lost host's job is unknown and is not run again, and the other host does
   assert.deepEqual([rig.seen(), rig.loans()], [itemsUpTo(5), []]);
 });
 
+test('a job that its host stops, as at an eviction, fails no batch, and resume runs it again', async () => {
+  const rig = twoHosts();
+  const id = await detach(rig, 2, ...job(rig.awaits('go')));
+  await rig.untilSeen(2);
+  process.kill(rig.supervisorOn(rig.b, 'batch-worker-1'), 'SIGTERM');
+  await until('the stop', () => rig.manifest(id).jobs?.failed === 1);
+  rig.signal('go');
+  assert.deepEqual([(await rig.runhold(['wait', id])).code, rig.manifest(id).verdict], [4, 'INCONCLUSIVE']);
+  assert.equal((await rig.runhold(['each', '--resume', id])).code, 0);
+  assert.equal(rig.seen().length, 3);
+});
+
 test('after its supervisor has died, resume takes the results of the jobs that were under way, and runs the rest', async () => {
   const rig = twoHosts();
   const id = await detach(

@@ -124,6 +124,24 @@ test("a Pod that cannot be pulled or scheduled is an ENV_ERROR in the engine's w
   assert.deepEqual([placed.code, rig.pods()], [125, []]);
 });
 
+test('a run and a suite say once why their Pods wait', async () => {
+  const rig = clusterRig();
+  rig.setStatus(NO_ROOM);
+  const scenarios = ['a', 'b'].map((name) => ({ name, steps: [{ run: 'true' }] }));
+  writeFileSync(join(rig.project, 'two.runhold.json'), JSON.stringify({ scenarios }));
+  for (const words of [
+    ['run', ...ON, '--', 'true'],
+    ['suite', 'two.runhold.json', ...ON, '--shards', '2'],
+  ]) {
+    const { child, seen, done } = rig.launch(words);
+    await until('the reason', () => (seen.stdout + seen.stderr).includes('waiting for'));
+    child.kill('SIGINT');
+    const { stdout, stderr } = await done;
+    assert.equal((stdout + stderr).match(/waiting for k8s:\S+ Unschedulable: 0\/2 nodes/g)?.length, 1, stderr);
+  }
+  assert.deepEqual(rig.pods(), []);
+});
+
 test('a Pod that is told to end stops its run gracefully, and the result is read', async () => {
   const rig = clusterRig();
   const id = await rig.running(`trap 'echo tidied; exit 0' TERM; echo up; sleep 60 & wait`);

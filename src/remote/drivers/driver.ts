@@ -28,9 +28,9 @@ export interface Driver<Address extends HostAddress = HostAddress> {
   address(request: HostRequest): Address | Promise<Address>;
   /**
    * Resolves when a channel can be opened. Rejects with the engine's reason, and soon after the signal aborts.
-   * An engine whose hosts are always there has none.
+   * `onWait` gets the engine's words for a delay that may be long. An engine whose hosts are always there has none.
    */
-  lend?(host: Address, request: HostRequest, signal: AbortSignal): Promise<void>;
+  lend?(host: Address, request: HostRequest, signal: AbortSignal, onWait: (words: string) => void): Promise<void>;
   /** Runs these words, as they are, on the host. */
   open(host: Address, words: readonly string[]): Channel;
   /** The engine's words, only if the host is known to be gone for good. It is asked after a channel has failed. */

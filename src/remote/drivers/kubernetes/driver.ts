@@ -63,11 +63,10 @@ export const kubernetes: Driver<PodAddress> = {
     return { engine: 'k8s', name: `k8s://${context}/${namespace}/${pod}`, ...place, context, pod, labels };
   },
 
-  async lend(host, { spec }, signal) {
+  async lend(host, { spec }, signal, onWait) {
     const settings = spec.pod as PodSettings;
     const pods = podsOf(host);
     const over = new AbortController();
-    const onWait = (words: string): void => void words;
     const running = pods.untilRunning(host.pod, settings.timeoutMs, AbortSignal.any([signal, over.signal]), onWait);
     running.catch(() => {});
     try {
