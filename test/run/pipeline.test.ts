@@ -60,10 +60,12 @@ test('it fails as the last stage that failed did', async () => {
 
 test('no stage runs when a program is missing, and none is left when a launch fails', async () => {
   const [folder, marker] = [scratch(), uniqueSeconds()];
-  const missing = await pipeline([['touch', 'ran'], ['no-such-program'], ['cat']], { cwd: folder });
-  assert.deepEqual([missing.exitCode, endings(missing)], [127, ['not_started', 'launch_failed', 'not_started']]);
-  assert.match(missing.termination.message, /no-such-program/);
-  assert.equal(existsSync(join(folder, 'ran')), false);
+  for (const program of ['no-such-program', './no-such-program', '/no-such-program']) {
+    const missing = await pipeline([['touch', 'ran'], [program], ['cat']], { cwd: folder });
+    assert.deepEqual([missing.exitCode, endings(missing)], [127, ['not_started', 'launch_failed', 'not_started']]);
+    assert.match(missing.termination.message, /no-such-program/);
+    assert.equal(existsSync(join(folder, 'ran')), false);
+  }
 
   writeFileSync(join(folder, 'broken'), '#!/no/such/interpreter\n', { mode: 0o755 });
   const broken = await pipeline([['sleep', marker], ['./broken']], { cwd: folder, leftovers: 'leave' });

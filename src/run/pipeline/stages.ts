@@ -1,7 +1,10 @@
 // Launches a pipeline's stages as one tree. A cgroup or a job takes them all. The other boundaries know a tree by its one
 // command, so there each stage has its own, and one stop routine works on them together.
+import { existsSync } from 'node:fs';
+import { resolve } from 'node:path';
 import type { Pipe } from '../../os/files/types.js';
 import { platform } from '../../os/platform.js';
+import { LaunchError } from '../../os/system-error.js';
 import type { Boundary, Child, ChildListener, CommandRequest, ProcessRecord } from '../../os/types.js';
 import type { TreeCleanup } from '../../tree/abandoned.js';
 import { type Guarded, GuardedTree, type TreeRequest } from '../../tree/guarded-tree.js';
@@ -19,6 +22,13 @@ export type Words = Pick<CommandRequest, 'file' | 'args'>;
 function earlierStderr({ stdout, stderr }: Stdio): Stdio['stderr'] {
   if (stderr !== 'merge') return stderr;
   return stdout === 'inherit' ? 1 : stdout;
+}
+
+/** `locate` takes a path on trust. `diagnose` does not, but also finds fault with some scripts that do run. */
+function mustExist(command: CommandRequest): void {
+  const { path } = platform.commands.locate(command);
+  const problem = existsSync(resolve(command.cwd ?? '', path)) ? null : platform.commands.diagnose(command);
+  if (problem !== null) throw new LaunchError(problem.step, problem.errno);
 }
 
 export class Stages implements Guarded {
@@ -125,8 +135,7 @@ export class Stages implements Guarded {
     const stdio = { ...this.#request.stdio, ...descriptors };
     const commands = this.#words.map((words) => ({ ...shared, ...words }));
     // A misspelt program is found before any stage has had an effect.
-    for (const [place, command] of commands.entries())
-      this.#explained(place, command, () => platform.commands.locate(command));
+    for (const [place, command] of commands.entries()) this.#explained(place, command, () => mustExist(command));
     try {
       for (const [place, command] of commands.entries())
         this.#explained(place, command, () => this.#launchStage(place, command, listener, stdio));
