@@ -59,7 +59,8 @@ function flawInFailure(trial: Trial, account: Account): string | undefined {
   const { plan, journal } = trial;
   if (plan.tree === 'pipe-reader' && trial.asked.size > 0 && journal.ending() && !journal.anySaid('drained'))
     return undefined;
-  if (!hasRun(trial) && trial.suffered('out-of-contact')) return undefined;
+  // A remote command that has not started by then never can.
+  if (plan.kind === 'remote' && !hasRun(trial) && trial.suffered('out-of-contact', 'owner-killed')) return undefined;
   // Once a command runs, a stopped supervisor or a full or missing disk must not cost it its outcome.
   const isExcused = trial.suffered('starved') || (!hasRun(trial) && trial.suffered('disk-full', 'root-deleted'));
   return isExcused ? undefined : 'nothing was done that could fail it';
