@@ -94,6 +94,11 @@ export class BatchRun {
     return this.#tally.progress(this.#slots.length);
   }
 
+  /** Call it after `run`, once the caller's reader has taken everything. */
+  noteDelivered(): void {
+    this.#receipts.recordLate(this.#recording.run);
+  }
+
   readonly #output = new GatheredWrites((bytes, stream) => {
     const [logged, shown] = [this.#recording.log.write(bytes, stream), this.#caller.write?.(bytes, stream)];
     return logged && shown ? Promise.all([logged, shown]) : (logged ?? shown);

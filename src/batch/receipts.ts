@@ -1,6 +1,8 @@
 // Records which jobs' output has arrived, so that `resume` shows only the rest.
 import { once } from 'node:events';
 import { at, now, settlesBy } from '../base/clock.js';
+import { appendPrivate } from '../os/files/private.js';
+import { type RunRef, runFile } from '../store/root/layout.js';
 import type { Held, HeldOutput } from './held.js';
 import type { JobFile } from './job-file.js';
 
@@ -15,6 +17,7 @@ export class Receipts {
   readonly #arrived: () => Promise<boolean>;
   /** By the item's number. */
   readonly #waiting = new Map<number, Held>();
+  #late: readonly number[] = [];
   #disarm: (() => void) | undefined;
 
   /** `arrived` says whether all that was written before its call has reached the reader and the log. */
@@ -41,7 +44,18 @@ export class Receipts {
   /** What has not arrived by now stays on record as not shown. */
   close(): void {
     this.#disarm?.();
+    this.#late = [...this.#waiting.keys()];
     this.#waiting.clear();
+  }
+
+  /** For a reader that took the rest after `close`. The copies stay, since a resumption may be reading them. */
+  recordLate(run: RunRef): void {
+    if (this.#late.length === 0) return;
+    try {
+      appendPrivate(runFile(run, 'jobs'), `\n${JSON.stringify({ shown: this.#late })}\n`);
+    } catch {
+      // At worst they are shown again.
+    }
   }
 
   #arm(): () => void {

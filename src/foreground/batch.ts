@@ -83,5 +83,7 @@ export async function batchInForeground(
       line?.erase();
     }
   });
+  await wrapper.flush();
+  if (!hasOutputEnded) batch?.noteDelivered();
   return wrapper.leave({ ...exit, lines: batch?.result && [closingLine(batch.result, wrapper.hasLostOutput)] });
 }

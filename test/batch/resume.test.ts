@@ -1,5 +1,6 @@
 import assert from 'node:assert/strict';
-import { spawnSync } from 'node:child_process';
+import { spawn, spawnSync } from 'node:child_process';
+import { once } from 'node:events';
 import { closeSync, existsSync, openSync, readdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, test } from 'node:test';
@@ -92,6 +93,25 @@ describe('each --resume', { concurrency: 3 }, () => {
       assert.match(String(first.stderr), /to go on: runhold each --resume/);
       assert.equal((await resume('--artifacts-dir', join(folder, 'runs'))).stdout, items);
     }
+  });
+
+  test('does not repeat the output that a slow reader took after a cancellation', async () => {
+    const { folder, resume, args } = witnessed('*) seq 300000;;', ['--artifacts-dir', 'runs']);
+    const file = (name: string) => join(folder, 'runs', ID, name);
+    const has = (name: string, text: RegExp) => existsSync(file(name)) && text.test(readFileSync(file(name), 'utf8'));
+    const first = spawn(process.execPath, [CLI, ...args], { cwd: folder, stdio: ['pipe', 'pipe', 'ignore'] });
+    const closed = once(first, 'close');
+    first.stdin.end('a\n');
+    try {
+      await until('the end of the job', () => has('local/jobs.jsonl', /"end":1/));
+      first.kill('SIGTERM');
+      await until('the result', () => has('run.json', /"state": ?"completed"/));
+    } finally {
+      first.stdout.resume();
+    }
+    await closed;
+    const { code, stdout } = await resume('--artifacts-dir', join(folder, 'runs'));
+    assert.deepEqual([code, stdout.length], [0, 0]);
   });
 
   test('keeps no secret in output that waits, and does not pass that output off as whole', async () => {
