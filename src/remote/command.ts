@@ -17,7 +17,7 @@ import { noteRemote, reportContact, untilOrphaned } from './attendance.js';
 import { HostGone } from './channel/connection.js';
 import type { ContactListener } from './channel/contact.js';
 import { hostLost, hostsEnding, neverStarted, withFault } from './endings.js';
-import { endInput, type InputStage, relayInput, sendStream, tell } from './input.js';
+import { HostInput, type InputStage, relayInput } from './input.js';
 import { LentHost } from './lent-host.js';
 import { prepareHost, startOf, travellingEnv } from './prepare.js';
 import { Progress } from './progress.js';
@@ -170,11 +170,12 @@ export class RemoteCommand {
     const signal = AbortSignal.any([over.signal, this.#orphaned]);
     const cancel = (): void => void host.cancel(run.id, signal).catch(() => {});
     recording.onStop(cancel);
-    const stopRelay = relayInput(recording, host, signal);
+    const line = new HostInput(recording, host, signal);
+    const stopRelay = relayInput(recording, line);
     const { stdout, stderr } = log.totals();
     const { onLaunch, onLoss, holdBack } = this.#audience;
     const feed = (): void =>
-      void this.#feed(host, signal).catch((error: unknown) => {
+      void this.#feed(line).catch((error: unknown) => {
         this.#inputFault = { stage: 'input', message: `its input was cut short: ${messageOf(error)}` };
         cancel();
       });
@@ -185,7 +186,7 @@ export class RemoteCommand {
         onLaunch(receipt) {
           void recording.launched({ receipt });
           feed();
-          onLaunch?.((message) => tell(host, run.id, message, signal));
+          onLaunch?.((message) => line.tell(message));
         },
         onOutput: (bytes, stream) => Promise.all([log.copy(bytes, stream), this.#show(bytes, stream), holdBack?.()]),
         onLoss(length, stream) {
@@ -202,14 +203,13 @@ export class RemoteCommand {
     }
   }
 
-  async #feed(host: LentHost, signal: AbortSignal): Promise<void> {
-    const { id } = this.#recording.run;
+  async #feed(line: HostInput): Promise<void> {
     const { input } = this.#audience;
     const onStage = (stage: InputStage): Promise<void> => this.#progress.save({ input: stage });
-    if (input) return sendStream(host, id, input, onStage, signal);
+    if (input) return line.sendAll(input, onStage);
     // Ending it here would pass a part off as the whole.
     if (this.#progress.current.input === 'begun') throw new Error('the process that was passing it on died');
-    if (this.#progress.current.input) await endInput(host, id, signal);
+    if (this.#progress.current.input) await line.end();
   }
 
   /** A reader that has stalled must not hold up a stop. The log has what it then misses. */

@@ -22,13 +22,17 @@ export function travellingEnv({ request }: Recording, spec: RemoteSpec, override
   return { ...Object.fromEntries(readVariables(request.secretEnv)), ...spec.env, ...Object.fromEntries(given) };
 }
 
-/** The host scrubs the log. It is told only the secrets that the work holds anyway, as in an argument. */
-export function startOf({ request }: Recording, spec: RemoteSpec, id: string, work: HostWork): HostStart {
-  const { secretEnv, notSecret, maxLogBytes } = request;
+/** The host scrubs the log. Of these, it is told only those that it gets anyway, as in an argument or in input. */
+export const localSecrets = ({ request }: Pick<Recording, 'request'>): string[] =>
+  request.secrets.flatMap(({ value, isWord }) => (isWord ? [] : value));
+
+export function startOf(recording: Recording, spec: RemoteSpec, id: string, work: HostWork): HostStart {
+  const { secretEnv, notSecret, maxLogBytes } = recording.request;
   const text = JSON.stringify(work);
-  const secrets = request.secrets
-    .filter(({ value, isWord }) => !isWord && text.includes(JSON.stringify(value).slice(1, -1)))
-    .map(({ value }) => value);
+  const input = Buffer.from((work.kind === 'command' && work.inputBase64) || '', 'base64');
+  const secrets = localSecrets(recording).filter(
+    (value) => text.includes(JSON.stringify(value).slice(1, -1)) || input.includes(value),
+  );
   return { id, work, cwd: spec.cwd, record: { secretEnv, notSecret, maxLog: maxLogBytes ?? 'unlimited' }, secrets };
 }
 

@@ -7,7 +7,7 @@ import { type ErrorCode, RunholdError } from '../../src/base/errors.js';
 import { setEntryFolder } from '../../src/os/host/installation.js';
 import { Silence } from '../../src/remote/channel/connection.js';
 import { Contact } from '../../src/remote/channel/contact.js';
-import { sendStream } from '../../src/remote/input.js';
+import { HostInput } from '../../src/remote/input.js';
 import { GREETING_MARK } from '../../src/remote/protocol.js';
 import { launch } from '../support/cli.js';
 import { CLI } from '../support/paths.js';
@@ -158,13 +158,9 @@ test('input that was cut short with its sender is never passed off as the whole'
 test('input that a host failed to take is an error, unless the command had closed its stdin', async () => {
   const send = (code: ErrorCode) => {
     const host: any = { input: () => Promise.reject(new RunholdError('refused', code)), call: async () => {} };
-    return sendStream(
-      host,
-      'remote-1',
-      Readable.from([Buffer.from('x')]),
-      async () => {},
-      new AbortController().signal,
-    );
+    const recording: any = { run: { id: 'remote-1' }, request: { secrets: [] } };
+    const line = new HostInput(recording, host, new AbortController().signal);
+    return line.sendAll(Readable.from([Buffer.from('x')]), async () => {});
   };
   await send('input_closed');
   await assert.rejects(send('unavailable'), /refused/);

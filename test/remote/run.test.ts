@@ -1,5 +1,5 @@
 import assert from 'node:assert/strict';
-import { readFileSync, writeFileSync } from 'node:fs';
+import { readFileSync, symlinkSync, writeFileSync } from 'node:fs';
 import { test } from 'node:test';
 import { launch } from '../support/cli.js';
 import { scratchWorkspace } from '../support/mcp.js';
@@ -36,6 +36,30 @@ test('only named variables travel, and a secret is in no argument and no log', a
   assert.equal(stdout, 'by-name,,1,[redacted],13,,[redacted]\n', stderr);
   assert.doesNotMatch(readFileSync(rig.onHost('received'), 'latin1'), /stays-here/);
   assert.doesNotMatch(readFileSync(rig.onHost('arguments'), 'utf8'), /hunter2|tok-91|by-name/);
+});
+
+test("a secret of this machine's that goes into a command's input is scrubbed from its log", async () => {
+  const rig = remoteRig();
+  const env = { A_TOKEN: 'tok-91f3a7c2e5b8d604', B_TOKEN: 'tok-5d0c77e1a94b2f38', C_TOKEN: 'tok-unsent-0b1e66c3f9' };
+  assert.equal((await rig.run(['--', 'cat'], { env, input: `${env.A_TOKEN}\n` })).stdout, '[redacted]\n');
+  const program = `(async () => {
+    const runs = await require(${JSON.stringify(LIBRARY)}).openRuns();
+    const given = await runs.start('cat', [], { on: 'ssh://builder', input: process.env.A_TOKEN });
+    const typed = await runs.start('head', ['-1'], { on: 'ssh://builder', stdin: 'open' });
+    await typed.send(process.env.B_TOKEN + '\\n');
+    for (const job of [given, typed]) console.log(await job.wait().then(async () => (await job.logs()).text.trim()));
+  })()`;
+  const { stdout, stderr } = await launch(process.execPath, ['-e', program], rig.withRoot(rig.here({ env }))).done;
+  assert.equal(stdout, '[redacted]\n[redacted]\n', stderr);
+  assert.doesNotMatch(readFileSync(rig.onHost('received'), 'latin1'), /tok-unsent/);
+});
+
+test('a host with no Node says so', async () => {
+  const rig = remoteRig();
+  symlinkSync('/bin/sh', rig.onHost('bin/sh'));
+  writeFileSync(rig.onHost('path'), rig.onHost('bin'));
+  const { code, stderr } = await rig.run(['--', 'true']);
+  assert.deepEqual([code, /it has no node on the PATH/.test(stderr)], [125, true], stderr);
 });
 
 test('the host keeps the time limit, and reports a missing program', async () => {
