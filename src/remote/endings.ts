@@ -66,7 +66,9 @@ function amended(ending: CommandEnding, result: Partial<CommandEnding>, faults: 
 export function hostsEnding(status: RunStatus<'command'>, stop: Stop | undefined): CommandEnding {
   const { outcome, cause, verdict, termination, exitCode, stopReason, tree, usage, limits, teardown, report } = status;
   const ending: CommandEnding = {
-    ...{ outcome, cause, verdict, termination, tree, usage, limits, teardown },
+    ...{ outcome, cause, verdict, tree, usage, limits, teardown },
+    // The manifest's leaves out why a launch failed.
+    termination: report?.termination ?? termination,
     exitCode: exitCode ?? EXIT.inconclusive,
     stopReason: stopReason ?? 'finished',
     report: report ?? undefined,

@@ -65,6 +65,7 @@ test('a host with no Node says so', async () => {
 test('the host keeps the time limit, and reports a missing program', async () => {
   const rig = remoteRig();
   assert.equal((await rig.run(['--', 'no-such-program'])).code, 127);
+  assert.match((await rig.run(['--detach', '--', 'no-such-program'])).stderr, /"no-such-program" was not found/);
   const { code } = await rig.run(['--run-id', 'remote-1', '--idle-timeout', '100ms', '--', 'sleep', '60']);
   assert.deepEqual([code, (await rig.status('remote-1')).stopReason], [124, 'idle-timeout']);
   const slowSetup = await rig.run(['--timeout', '1s', '--setup', 'sleep 60', '--', 'true']);
@@ -141,6 +142,10 @@ test('a monitor watches a remote command, and output can make a remote run ready
     '--',
     'echo port $PORT; sleep 60',
   ]);
+  // Whoever took the host's pid for one of this machine's would signal a stranger.
+  assert.equal((await rig.json(['ps'], rig.here())).live[0].pid, null);
+  assert.match((await rig.runhold(['status', id])).stdout, /^pid +\d+ on the host/m);
+  assert.match((await rig.runhold(['signal', id, 'HUP'])).stderr, /it is on another machine/);
   assert.equal((await rig.json(['cancel', id, '--wait'], rig.here())).treeGone, true);
   assert.deepEqual(rig.loans(), []);
   assert.match(

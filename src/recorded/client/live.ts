@@ -22,7 +22,7 @@ export interface LiveEntry {
   readonly runId: string;
   readonly kind: RunKind | 'service';
   readonly state: RunState | ServiceState;
-  /** The leader of its tree. Null for a container, and while nothing of it runs. */
+  /** The leader of its tree. Null for a container, on another machine, and while nothing of it runs. */
   readonly pid: number | null;
   /** The TCP ports that it listens on, or that its container publishes. */
   readonly ports: readonly number[];
@@ -67,7 +67,7 @@ async function entryOf(root: Root, run: RunSummary, service?: ServiceStatus): Pr
     runId: run.runId,
     kind: service ? 'service' : run.kind,
     state: (service ?? run).state,
-    pid: service ? service.pid : (run.receipt?.pid ?? null),
+    pid: service ? service.pid : ((run.remote ? null : run.receipt?.pid) ?? null),
     ports: [...listening, ...publishedPorts(service)],
     namedPorts: service?.ports ?? run.freePorts ?? {},
     restarts: (service ?? run).restarts ?? 0,

@@ -23,6 +23,7 @@ export function signalCommand(run: RunRef, name: unknown): Signalled {
   const observed = mustObserve(run);
   if (!isLive(observed)) throw refusal(`it has finished: it ${describeRun(readStatus(run))}`);
   const { service, kind, receipt } = observed;
+  if (observed.remote) throw refusal('it is on another machine: use cancel, or send');
   if (service?.kind === 'container') throw refusal("it is a container: use its runtime's kill");
   if (service?.pid === null) throw refusal(`it is ${service.state}`);
   if (!service && kind !== 'command' && kind !== 'monitor') throw refusal(`it is a ${kind}: name one of its services`);

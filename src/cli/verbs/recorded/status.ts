@@ -111,7 +111,7 @@ function statusRows(run: Inspection): Row[] {
     ['using', using && `${bytesInWords(using.memoryBytes)} of memory, ${briefDuration(using.cpuMs)} of CPU so far`],
     ['peak memory', usage?.peakMemoryBytes && bytesInWords(usage.peakMemoryBytes)],
     ['limits', limits && `enforced by ${limits.enforcedBy === 'kernel' ? 'the kernel' : 'sampling'}`],
-    ['pid', receipt && `${receipt.pid} (${receipt.boundary})`],
+    ['pid', receipt && `${receipt.pid}${run.remote ? ' on the host' : ''} (${receipt.boundary})`],
     ['output', report?.stdout && `${report.stdout.bytesSeen} bytes of stdout, ${report.stderr?.bytesSeen} of stderr`],
     ['ports', run.ports.join(' ')],
     ['free ports', pairs(run.freePorts)],
