@@ -7,6 +7,7 @@ import { fileURLToPath } from 'node:url';
 import { build } from 'esbuild';
 import { writeDeclarations } from './declarations.mjs';
 import { noticesFor } from './notices.mjs';
+import { onlyVerb, tuneBundle } from './programs.mjs';
 import { prototypesIn } from './prototypes.mjs';
 import { buildLibrary } from './split.mjs';
 
@@ -65,23 +66,37 @@ const programs = readdirSync('src/entry')
   .map((file) => basename(file, '.ts'));
 // These may outlive the installed package, so they read no file of it once they have started.
 const SELF_CONTAINED = ['supervisor', 'reaper'];
+// Each of these verbs has a CLI of its own beside the whole one, which the starter takes for it.
+const QUICK_VERBS = ['run', 'mcp'];
+
+async function buildProgram(name, bundle, plugins) {
+  const outfile = `dist/${bundle}.bundle.js`;
+  const result = await build({
+    ...common,
+    entryPoints: [`src/entry/${name}.ts`],
+    outfile,
+    plugins: [...plugins, lighterBuiltins],
+    // An expression, which `evaluateCached` can run.
+    banner: { js: '(function (require, __dirname, __filename) {' },
+    footer: { js: '})' },
+  });
+  tuneBundle(outfile);
+  return result;
+}
+
 const results = await Promise.all([
   buildLibrary(
     { ...common, plugins: [separateLargeLibraries], define: { C_PROTOTYPES: JSON.stringify(prototypesIn('src/os')) } },
     'src/entry/index.ts',
   ),
-  build({ ...common, entryPoints: programs.map((out) => ({ in: 'src/entry/start/starter.ts', out })), outdir: 'dist' }),
-  ...programs.map((name) =>
-    build({
-      ...common,
-      entryPoints: [`src/entry/${name}.ts`],
-      outfile: `dist/${name}.bundle.js`,
-      plugins: SELF_CONTAINED.includes(name) ? [lighterBuiltins] : [separateLargeLibraries, lighterBuiltins],
-      // An expression, which `evaluateCached` can run.
-      banner: { js: '(function (require, __dirname, __filename) {' },
-      footer: { js: '})' },
-    }),
-  ),
+  build({
+    ...common,
+    entryPoints: programs.map((out) => ({ in: 'src/entry/start/starter.ts', out })),
+    outdir: 'dist',
+    define: { QUICK_VERBS: JSON.stringify(QUICK_VERBS) },
+  }),
+  ...programs.map((name) => buildProgram(name, name, SELF_CONTAINED.includes(name) ? [] : [separateLargeLibraries])),
+  ...QUICK_VERBS.map((verb) => buildProgram('cli', `cli-${verb}`, [onlyVerb(verb), separateLargeLibraries])),
   build({
     ...common,
     entryPoints: LARGE_LIBRARIES.map((name) => ({ in: name, out: name })),

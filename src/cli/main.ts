@@ -41,10 +41,14 @@ async function buildProgram(words: readonly string[]): Promise<Command> {
   return program;
 }
 
-/** What follows `--` is another program's. A verb that has parsed its words knows better than the words do. */
+/** What follows `--` is another program's. */
+const ownWords = (words: readonly string[]): readonly string[] =>
+  words.slice(0, words.includes('--') ? words.indexOf('--') : undefined);
+
+/** A verb that has parsed its words knows better than the words do. */
 function wantsJson(words: readonly string[], parsed: Command | undefined): boolean {
   if (parsed) return parsed.opts().json === true;
-  return words.slice(0, words.includes('--') ? words.indexOf('--') : undefined).includes('--json');
+  return ownWords(words).includes('--json');
 }
 
 function printFailure(code: string, message: string): void {
@@ -55,10 +59,19 @@ function printFailure(code: string, message: string): void {
   }
 }
 
+/** Whether a supervisor is all but sure to be needed. With an id or `--reuse`, the run may be there already. */
+function willDetach(words: readonly string[]): boolean {
+  const own = ownWords(words);
+  return own.includes('--detach') && !own.some((word) => /^--(?:run-id|reuse|help)/.test(word));
+}
+
 /** A verb sets `process.exitCode`, or throws: a `Refusal` is exit 2. */
 export async function main(words: readonly string[]): Promise<void> {
   let parsed: Command | undefined;
   try {
+    // Its runtime starts while the words are parsed and the run is admitted.
+    if (words[0] === 'run' && willDetach(words))
+      await (await import('../api/internal/ahead.js')).startSupervisorAhead();
     const program = await buildProgram(words);
     program.hook('preAction', (_, verb) => {
       parsed = verb;

@@ -5,7 +5,8 @@ import { test } from 'node:test';
 import { launch } from '../support/cli.js';
 import { fixture, REPO, scratch } from '../support/paths.js';
 import { isStopped, pidsMentioning, uniqueSeconds } from '../support/processes.js';
-import { scratchRoot } from '../support/recorded.js';
+import { gate, scratchRoot } from '../support/recorded.js';
+import { TUNED_ONLY } from '../support/system.js';
 import { until } from '../support/until.js';
 
 /** The built product, with the fixture loaded first in the launcher and in the supervisor. */
@@ -110,4 +111,37 @@ test('a reaper never overtakes a supervisor that is still starting, even with it
     process.kill(pid, 'SIGCONT');
   }
   assert.equal((await at.runhold(['wait', id])).code, 0);
+});
+
+test(
+  'nor one that was started ahead of its run, and has yet to take the reservation that it was sent',
+  TUNED_ONLY,
+  async () => {
+    const at = scratchRoot();
+    const slow = mortalCli();
+    const supervisor = join(slow, '../supervisor.js');
+    const { wait, open } = gate();
+    const pause = `require('node:child_process').execSync(${JSON.stringify(wait)});`;
+    writeFileSync(supervisor, readFileSync(supervisor, 'utf8').replace('"use strict";', `"use strict";${pause}`));
+    const launcher = launch(process.execPath, [slow, 'run', '--detach', '--', 'true'], at.withRoot());
+    const isNoted = (id: string) => existsSync(at.file(id, 'local/starting.json'));
+    const id = await until('the handover', () => existsSync(at.root) && readdirSync(at.root).find(isNoted));
+    try {
+      assert.equal(pidsMentioning(`${supervisor}\0(waiting)`).length, 1);
+      launcher.child.kill('SIGKILL');
+      await launcher.done;
+      assert.deepEqual((await at.json(['reap'])).reaped, []);
+      assert.equal((await at.json(['status', id])).state, 'running');
+    } finally {
+      open();
+    }
+    await until('the supervisor to end', () => pidsMentioning(supervisor).length === 0);
+  },
+);
+
+test('a --detach that is refused leaves no supervisor', async () => {
+  const copy = mortalCli();
+  const args = [copy, 'run', '--detach', '--timeout', 'soon', '--', 'true'];
+  assert.equal((await launch(process.execPath, args, scratchRoot().withRoot()).done).code, 2);
+  await until('the supervisor to end', () => pidsMentioning(join(copy, '..')).length === 0);
 });

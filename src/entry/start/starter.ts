@@ -15,7 +15,14 @@ try {
   process.exit(EXIT.refused);
 }
 
+/** The verbs that have a smaller bundle of their own. The build fills it in. */
+declare const QUICK_VERBS: readonly string[];
+
 const name = basename(__filename, '.js');
-const verb = name === 'cli' ? /^[a-z]{1,16}$/.exec(process.argv[2] ?? '')?.[0] : undefined;
-const use = verb ? `${name}-${verb}` : name;
-(evaluateCached(__filename.replace(/js$/, 'bundle.js'), use) as Bundle)(require, __dirname, __filename);
+const words = process.argv.slice(2);
+const verb = name === 'cli' ? /^[a-z]{1,16}$/.exec(words[0] ?? '')?.[0] : undefined;
+// Each of these runs much other code than its program does without it. A wrong guess costs only time.
+const way = words.find((word) => /^(?:--(?:detach|record)?|\(waiting\) *)$/.test(word))?.replace(/\W/g, '');
+const use = [name, verb, way].filter(Boolean).join('-');
+const bundle = __filename.replace(/\.js$/, verb && QUICK_VERBS.includes(verb) ? `-${verb}.bundle.js` : '.bundle.js');
+(evaluateCached(bundle, use) as Bundle)(require, __dirname, __filename);

@@ -1,17 +1,31 @@
 // Parsing a bundle takes longer than most verbs do, so its bytecode is kept beside it, as Python keeps its own.
 // Whoever could forge that file could change the bundle itself.
 
-import fs from 'node:fs';
+import {
+  closeSync,
+  existsSync,
+  fstatSync,
+  fsyncSync,
+  mkdirSync,
+  openSync,
+  readdirSync,
+  readFileSync,
+  renameSync,
+  rmSync,
+  type Stats,
+  statSync,
+  writeFileSync,
+} from 'node:fs';
 import { dirname, join } from 'node:path';
 import { Script } from 'node:vm';
 import { RUNTIME } from '../runtime/current.js';
 
 /** V8 checks its own version and flags, but of the source only the length. */
-const stampOf = ({ ino, size, ctimeMs }: fs.Stats): Buffer => Buffer.from(Float64Array.of(ino, size, ctimeMs).buffer);
+const stampOf = ({ ino, size, ctimeMs }: Stats): Buffer => Buffer.from(Float64Array.of(ino, size, ctimeMs).buffer);
 
 function readCache(path: string, stamp: Buffer): Buffer | undefined {
   try {
-    const bytes = fs.readFileSync(path);
+    const bytes = readFileSync(path);
     return stamp.equals(bytes.subarray(0, stamp.length)) ? bytes.subarray(stamp.length) : undefined;
   } catch {
     return undefined;
@@ -20,24 +34,24 @@ function readCache(path: string, stamp: Buffer): Buffer | undefined {
 
 /** Bytecode of another Node, or from before the package was last installed, would never be read or replaced. */
 function removeStale(folder: string, installedMs: number): void {
-  for (const name of fs.readdirSync(folder)) {
+  for (const name of readdirSync(folder)) {
     const path = join(folder, name);
-    if (!name.includes(process.version) || fs.statSync(path).mtimeMs < installedMs) fs.rmSync(path);
+    if (!name.includes(process.version) || statSync(path).mtimeMs < installedMs) rmSync(path);
   }
 }
 
-function writeCache(path: string, bundle: fs.Stats, script: Script): void {
+function writeCache(path: string, bundle: Stats, script: Script): void {
   const draft = `${path}.${process.pid}`;
   try {
-    if (!fs.existsSync(dirname(path))) fs.mkdirSync(dirname(path), 0o755);
-    const fd = fs.openSync(draft, 'wx', 0o644);
+    if (!existsSync(dirname(path))) mkdirSync(dirname(path), 0o755);
+    const fd = openSync(draft, 'wx', 0o644);
     try {
-      fs.writeFileSync(fd, Buffer.concat([stampOf(bundle), script.createCachedData()]));
-      fs.fsyncSync(fd);
-      fs.renameSync(draft, path);
+      writeFileSync(fd, Buffer.concat([stampOf(bundle), script.createCachedData()]));
+      fsyncSync(fd);
+      renameSync(draft, path);
     } finally {
-      fs.closeSync(fd);
-      fs.rmSync(draft, { force: true });
+      closeSync(fd);
+      rmSync(draft, { force: true });
     }
     removeStale(dirname(path), bundle.ctimeMs);
   } catch {
@@ -45,12 +59,12 @@ function writeCache(path: string, bundle: fs.Stats, script: Script): void {
   }
 }
 
-/** Evaluates a script. Bytecode covers only the functions that ran, so each `use` of the script has its own. */
+/** Evaluates an ASCII script. Bytecode covers only the functions that ran, so each `use` of the script has its own. */
 export function evaluateCached(file: string, use: string): unknown {
-  const fd = fs.openSync(file, 'r');
-  const stats = fs.fstatSync(fd);
-  const source = fs.readFileSync(fd).toString();
-  fs.closeSync(fd);
+  const fd = openSync(file, 'r');
+  const stats = fstatSync(fd);
+  const source = readFileSync(fd).toString('latin1');
+  closeSync(fd);
   // Bun and Deno give some Node's version as their own, which says nothing about their bytecode.
   if (RUNTIME !== 'node') return new Script(source, { filename: file }).runInThisContext();
   const path = join(dirname(file), 'cache', `${use}-${process.version}`);

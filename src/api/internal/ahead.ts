@@ -1,0 +1,1 @@
+export { startSupervisorAhead } from '../../recorded/launcher/waiting.js';
