@@ -190,7 +190,7 @@ export class BatchRun {
     if (!item.held && !(await this.#recordStart(item))) return this.#turns.take(place, undefined);
     tally.running++;
     const source = item.held ? replaying(this.#recording.run, item.held) : runner;
-    const { last, attempts, durationMs, printed, turn } = await runJob(this.#shared, item, source);
+    const { last, attempts, durationMs, wasCutShort, printed, turn } = await runJob(this.#shared, item, source);
     if (item.held?.scrubbed)
       this.#noteError(`${nameOf(context, item)} printed a secret, so its output is shown scrubbed`);
     if (last.isUnstarted) return this.#putBack(item, place);
@@ -198,6 +198,7 @@ export class BatchRun {
     const { number } = item;
     const message = last.message && context.safe(last.message);
     tally.noteEnd(isUnknown ? 'unknown' : verdict === 'PASS' ? 'passed' : 'failed', durationMs);
+    tally.wasCutShort ||= wasCutShort;
     this.#scheduler.noteVerdict(verdict);
     if (verdict !== 'PASS') {
       tally.list({ number, name: context.safe(item.item), verdict, message });

@@ -28,7 +28,8 @@ export function conclude(
   const errors = teardownFailed ? [...tally.errors, ...warnings] : [...tally.errors];
   const hasPassed = jobs.passed === jobs.total && errors.length === 0;
   // As for a command, work that had ended by itself keeps its result, unless a signal may be what ended it.
-  const stop = hasPassed && !hostSignals.stopped ? undefined : requested;
+  const hasEndedByItself = jobs.passed + jobs.failed === jobs.total && errors.length === 0 && !tally.wasCutShort;
+  const stop = hasEndedByItself && !hostSignals.stopped ? undefined : requested;
   const verdict = stop ? 'INCONCLUSIVE' : jobs.failed > tally.stopped ? 'FAIL' : hasPassed ? 'PASS' : 'INCONCLUSIVE';
   const { outcome, exitCode } = stop ? endingByCause(stop.cause) : ENDINGS[verdict];
   const hasSpared = spared.length > 0;

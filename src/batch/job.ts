@@ -26,6 +26,8 @@ export interface EndedJob {
   readonly last: JobAttempt;
   readonly attempts: number;
   readonly durationMs: number;
+  /** A stop of the batch ended it, or took away a retry. */
+  readonly wasCutShort: boolean;
   /** By the last attempt. It can be read until the turn is taken. */
   readonly printed: Printed;
   readonly turn: Turn;
@@ -105,5 +107,6 @@ export async function runJob(shared: JobContext, item: Item, runner: Pick<JobRun
     }
     tell(context, item, last);
   };
-  return { last, attempts, durationMs, printed, turn };
+  const wasCutShort = context.halt.aborted && (wantsRetry(last) || last.verdict === 'INCONCLUSIVE');
+  return { last, attempts, durationMs, wasCutShort, printed, turn };
 }

@@ -20,6 +20,8 @@ export class Tally {
   unknown = 0;
   running = 0;
   isReading = true;
+  /** Some job counts as failed only because the batch was stopped. */
+  wasCutShort = false;
   readonly notPassed: BatchReport['notPassed'][number][] = [];
   readonly errors: string[] = [];
   #jobMs = 0;

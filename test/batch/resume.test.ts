@@ -193,6 +193,17 @@ describe('the library', () => {
     await assert.rejects(each('abc', 'true', { root }), /give a list/);
   });
 
+  test('keeps its failure when a cancellation comes after its last job, but not when that stops a job', async () => {
+    const cancelledAfterFirst = async (items: string[]) => {
+      const controller = new AbortController();
+      const options = { root: scratchRoot().root, jobs: 2, signal: controller.signal, onJob: () => controller.abort() };
+      const { verdict, exitCode } = await each(items, 'sh', ['-c', 'eval {}'], options);
+      return [verdict, exitCode];
+    };
+    assert.deepEqual(await cancelledAfterFirst(['exit 1']), ['FAIL', 1]);
+    assert.deepEqual(await cancelledAfterFirst(['exit 1', 'sleep 50']), ['INCONCLUSIVE', 130]);
+  });
+
   test('is cancelled by its signal, though its items never end', async () => {
     const controller = new AbortController();
     function* items() {
