@@ -14,3 +14,10 @@ test('a run goes through the real ssh and sshd', { skip: !HAS_SSHD && 'needs ssh
   assert.equal(code, 255, stderr);
   assert.deepEqual([rig.read('copy'), readdirSync(join(folder, 'host/loans'))], ['there and back', []]);
 });
+
+test('a command whose supervisor there dies at its launch is not called not started', async () => {
+  const rig = remoteRig();
+  const id = await rig.detach(['--shell', '--', 'kill -KILL $PPID']);
+  assert.equal((await rig.runhold(['wait', id])).code, 4);
+  assert.equal(rig.manifest(id).stopReason, 'host-lost');
+});

@@ -44,6 +44,12 @@ function whyNotLaunched({ termination, report, outcome }: Ending): string {
   return report?.errors[0]?.message ?? `it ended as ${outcome} before its launch`;
 }
 
+/** Another machine can start a command and lose it before any word of that launch has come. */
+function mayHaveRunElsewhere({ manifest }: Recording, { stopReason, termination }: Ending): boolean {
+  const wasLaunched = termination && termination.kind !== 'not_started' && termination.kind !== 'launch_failed';
+  return manifest.current.remote !== undefined && (stopReason === 'host-lost' || Boolean(wasLaunched));
+}
+
 function takeOver({ request: { run, earlier }, reservation }: Admission): LockFile {
   try {
     const lock = takeRunLock(run, 'owner');
@@ -111,7 +117,8 @@ export async function record<Kind extends RunKind>(
     cleanUps.push(at(now() + HOUSEKEEPING_DELAY_MS, housekeeping));
     const ending = await endingOf(recording, () => work(recording, request.spec));
     const exitCode = await conclude(recording, ending, lock);
-    recording.answerLauncher(whyNotLaunched(ending));
+    if (mayHaveRunElsewhere(recording, ending)) host.confirm?.(null);
+    else recording.answerLauncher(whyNotLaunched(ending));
     noteLogs(request.run);
     if (ending.stopReason === 'backstop') host.exit?.(exitCode);
     return { ...recording.manifest.current, exitCode };
