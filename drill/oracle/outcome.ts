@@ -1,7 +1,7 @@
 // One outcome a run, and the true one: the product's accounts against the command's own journal.
 import { constants } from 'node:os';
 import { isCompound } from '../plan/plan.js';
-import { flawInCompound, judgeAttempts } from './parts.js';
+import { flawInCompound, judgeAttempts, keepsEarlierVerdict } from './parts.js';
 import { judgeLostResult, judgeOwnResult } from './result.js';
 import type { Account, Trial } from './trial.js';
 
@@ -92,8 +92,8 @@ function flawInOwnEnding({ plan, journal }: Trial, account: Account): string | u
 function flawIn(trial: Trial, account: Account, afterMs: number): string | undefined {
   const { outcome, verdict } = account;
   const hasOwnVerdicts = isCompound(trial.plan.kind) && outcome !== null && outcome !== 'cancelled';
-  if (!hasOwnVerdicts && verdict !== undefined && verdict !== (VERDICTS[outcome ?? ''] ?? null))
-    return `its verdict is ${verdict}`;
+  const isVerdictDue = verdict === (VERDICTS[outcome ?? ''] ?? null) || keepsEarlierVerdict(trial, account);
+  if (!hasOwnVerdicts && verdict !== undefined && !isVerdictDue) return `its verdict is ${verdict}`;
   if (outcome === null) return flawInNoOutcome(trial, account);
   if (outcome === 'cancelled') return flawInCancellation(trial, account, afterMs);
   if (trial.mustBeCancelled) return 'its cancellation was accepted';

@@ -47,6 +47,15 @@ function flawInVerdict(trial: Trial, { verdict, exitCode, jobs }: Account): stri
   return jobs && jobs.passed !== passed ? `it counts ${jobs.passed} jobs as passed, and ${passed} did` : undefined;
 }
 
+/** A suite that is cancelled after a failure keeps that failure's verdict. */
+export function keepsEarlierVerdict(trial: Trial, { outcome, verdict }: Account): boolean {
+  const { plan, journal } = trial;
+  if (plan.kind !== 'suite' || outcome !== 'cancelled' || (verdict !== 'FAIL' && verdict !== 'ENV_ERROR')) return false;
+  const suspects = plan.parts.filter(({ code }) => (code === undefined) === (verdict === 'ENV_ERROR'));
+  const hasFailure = suspects.some(({ name }) => journal.said('exited', name).some((code) => code !== '0'));
+  return hasFailure || trial.suffered('starved', 'disk-full', 'root-deleted');
+}
+
 /** For a run that has a result, and was not cancelled. */
 export function flawInCompound(trial: Trial, account: Account): string | undefined {
   const { kind, way } = trial.plan;
