@@ -94,11 +94,6 @@ export class Fleet {
     return hosts;
   }
 
-  /** A host that is no longer used is not out of contact. */
-  noteGone(host: LentHost): void {
-    this.#noteContact(host, undefined, true);
-  }
-
   /** Resolves with why it failed. */
   async fetch(host: LentHost, fetch: Fetch | undefined): Promise<string | undefined> {
     if (fetch === undefined) return undefined;
@@ -116,7 +111,8 @@ export class Fleet {
   async giveBack(host: LentHost): Promise<void> {
     if (!this.#held.delete(host)) return;
     const failure = await this.#track(host.giveBack());
-    this.noteGone(host);
+    // A host that is no longer used is not out of contact.
+    this.#noteContact(host, undefined, true);
     if (failure === undefined) return;
     this.#uncleared = failure;
     this.#warn(`${host.address.name} could not be cleared, and "runhold reap" will try again: ${failure}`);

@@ -1,5 +1,6 @@
 import assert from 'node:assert/strict';
-import { readFileSync, writeFileSync } from 'node:fs';
+import { readFileSync, renameSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
 import { test } from 'node:test';
 import { BOTH, twoHosts } from '../support/hosts.js';
 import { kill } from '../support/remote.js';
@@ -65,6 +66,21 @@ for (const retries of [false, true]) {
     assert.deepEqual(stdout.match(/n\d/g), retries ? null : ['n2']);
   });
 }
+
+test('a host that comes back wiped loses only the shard that it had, and is borrowed anew for the next', async () => {
+  const rig = twoHosts();
+  writeSuite(rig, [rig.awaits('go'), 'true']);
+  const id = await detach(rig, '--on', 'ssh://a', '--shards', '2', '--shards-at-once', '1');
+  await rig.untilSeen(1);
+  await rig.a.cut(id);
+  rig.signal('go');
+  await until("the shard's end", () => rig.a.hostManifest('shard-1-attempt-1').state === 'completed');
+  renameSync(join(rig.base, 'loans'), rig.onHost('wiped'));
+  rig.a.mend();
+  assert.equal((await rig.runhold(['wait', id])).code, 4);
+  assert.deepEqual(verdictsOf(rig, id), ['shard 1/2 INCONCLUSIVE', 'n2 PASS']);
+  assert.deepEqual([rig.seen(), rig.loans(), rig.manifest(id).teardown], [['n1', 'n2'], [], 'confirmed']);
+});
 
 test('a host that cannot be used leaves its shards to the other, and with none the run is an ENV_ERROR', async () => {
   const rig = twoHosts();

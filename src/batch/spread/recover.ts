@@ -74,7 +74,6 @@ class Recovery {
       if (hasStarted && count === 1) this.used.push(host);
       if (doubt !== undefined) {
         this.#isInDoubt = true;
-        this.fleet.noteGone(host);
         this.context.warn(`${host.address.name} cannot account for its jobs: ${doubt}`);
       }
       if (!hasStarted || doubt !== undefined) return;
