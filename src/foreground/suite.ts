@@ -72,9 +72,12 @@ export async function suiteInForeground(request: SuiteRequest, settings: Foregro
   if (json) wrapper.write(jsonLine(result), 'stdout');
   else if (directory !== undefined) printer.print(`recorded in ${directory}`);
   await wrapper.flush();
+  // A recorded run has its own copy of each report.
+  const hasLostReport = !isRecorded && unwritten.length > 0 && result.exitCode === EXIT.success;
+  const hasLostResult = hasLostReport || (wrapper.hasLostOutput && cause === undefined);
   return wrapper.leave({
     // 1 and 3 would blame a scenario or a service for what is runhold's own failure.
-    exitCode: wrapper.hasLostOutput && cause === undefined ? EXIT.executionFailed : result.exitCode,
+    exitCode: hasLostResult ? EXIT.executionFailed : result.exitCode,
     ignoresSignal: cause === undefined || stopReason === 'backstop',
     abruptly: stopReason === 'backstop' || unwritten.length > 0,
   });

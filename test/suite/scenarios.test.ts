@@ -210,15 +210,17 @@ test('a selector that matches nothing gets a warning, also beside one that does'
   assert.deepEqual([code, warnings], [0, ['no scenario has the tag "smoek": did you mean "smoke"?']]);
 });
 
-test('a report that cannot be written is named, and changes no verdict', async () => {
+test('a report that cannot be written is named, and changes no verdict, but the exit code is not 0', async () => {
   const p = project();
   p.write('file', '');
   // To a new folder, /proc answers that there is no such file.
   const html = IS_LINUX ? '/proc/no/folder.html' : '/dev/null/folder.html';
   const flags = ['--junit', 'file/in/a.xml', '--html', html, '--events', 'new/deep/events.jsonl'];
-  const { code, files, unwritten } = await p.result({ scenarios: [scenario('a', 'true')] }, ...flags);
-  assert.deepEqual([code, files], [0, [p.path('new/deep/events.jsonl')]]);
+  const { code, verdict, files, unwritten } = await p.result({ scenarios: [scenario('a', 'true')] }, ...flags);
+  assert.deepEqual([code, verdict, files], [125, 'PASS', [p.path('new/deep/events.jsonl')]]);
   assert.deepEqual(unwritten, [p.path('file/in/a.xml'), html]);
+  assert.equal((await p.result({ scenarios: [scenario('a', 'false')] }, ...flags)).code, 1);
+  assert.equal((await p.result({ scenarios: [scenario('a', 'true')] }, ...flags, '--record')).code, 0);
 });
 
 test('a directory without a suite file says what it looked for', async () => {
