@@ -1,5 +1,6 @@
 import { nextTurn, now } from '../../base/clock.js';
 import type { Input } from '../../options/command.js';
+import { END_OF_FILE_KEY, LINE_ENDS } from '../../os/line-keys.js';
 import type { InputPipe } from '../../os/types.js';
 
 interface NodeStream {
@@ -15,10 +16,6 @@ function toBytes(chunk: unknown): Uint8Array {
 
 /** How long input may be fed before the event loop gets a turn. */
 const TURN_MS = 10;
-
-const END_OF_FILE_KEY = 4;
-/** The bytes that end a line at a terminal: line feed, Enter, Ctrl-C and the end-of-file key. */
-const LINE_ENDS = [0x0a, 0x0d, 0x03, END_OF_FILE_KEY];
 
 /** In the middle of a line, a terminal's first end-of-file key only hands that line over. */
 export async function endInput(pipe: InputPipe, atTerminal: boolean, lastByte: number | undefined): Promise<void> {

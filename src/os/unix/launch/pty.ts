@@ -1,20 +1,28 @@
 import { constants } from 'node:fs';
 import { cFunction, checked, cVariadic } from '../../libc.js';
 import type { TerminalSize } from '../../types.js';
-import { C } from '../abi.js';
+import { C, TERMIOS } from '../abi.js';
 import { setInheritable } from '../descriptors.js';
+import { readField } from '../layout.js';
 import { close, cOpener } from '../tracked.js';
 import type { Spawner } from './spawner.js';
 
 const openMaster = cOpener('int posix_openpt(int)');
 const grantpt = cFunction('int grantpt(int)');
 const unlockpt = cFunction('int unlockpt(int)');
+const tcgetattr = cFunction('int tcgetattr(int, void *)');
 const ioctl = cVariadic('int ioctl(int, unsigned long, ...)', 'void *');
 
 const FLAGS = constants.O_RDWR | constants.O_NOCTTY | C.O_CLOEXEC;
 
 export function resizeTerminal(fd: number, { cols, rows }: TerminalSize): void {
   checked('resizing the terminal', ioctl(fd, C.TIOCSWINSZ, Uint16Array.of(rows, cols, 0, 0)));
+}
+
+/** Whether the kernel holds what is typed until the end of a line. */
+export function readsByLines(fd: number): boolean {
+  const modes = Buffer.alloc(TERMIOS.size);
+  return tcgetattr(fd, modes) === 0 && (readField(modes, TERMIOS.fields.c_lflag) & C.ICANON) !== 0;
 }
 
 export function openTerminal(spawner: Spawner, size: TerminalSize): { master: number; slave: number } {

@@ -7,9 +7,7 @@ import { close, duplicate } from '../tracked.js';
 import { openTerminal, resizeTerminal } from './pty.js';
 import { DRAIN_ARGV, helperEnvironment, SHELL } from './scripts.js';
 import type { Spawner } from './spawner.js';
-
-/** Ctrl-D, which is all that a terminal has for end of file. */
-const END_OF_FILE_KEY = Uint8Array.of(4);
+import { terminalInput } from './typing.js';
 
 /** What the command gets for a stream that the host neither reads nor writes. `own` is the stream's number. */
 function descriptorFor(mode: LaunchSpec['stdin' | 'stdout'], own: number): number {
@@ -93,7 +91,7 @@ export class Streams {
     const fd = this.#split(master, slave);
     const writer = this.#spawner.writer(fd);
     this.#writer = writer;
-    this.stdin = { write: (bytes) => writer.write(bytes), close: () => void writer.write(END_OF_FILE_KEY) };
+    this.stdin = terminalInput(fd, writer);
     this.resize = (wanted) => this.#writer !== null && resizeTerminal(fd, wanted);
     this.#read(this.#adopt(duplicate(fd)), 'stdout', true);
     return [slave, slave, slave];
