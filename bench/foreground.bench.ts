@@ -1,8 +1,10 @@
 import { spawn, spawnSync } from 'node:child_process';
 import { once } from 'node:events';
-import { readdirSync, readFileSync } from 'node:fs';
+import { mkdtempSync, readdirSync, readFileSync, rmSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
 import { promisify } from 'node:util';
-import { CLI, LIBRARY, loadPeer, milliseconds, record, round, sideBySide, sized } from './support/measure.js';
+import { CLI, LIBRARY, loadPeer, milliseconds, record, round, sideBySide, sized, slower } from './support/measure.js';
 
 const { run, start } = require(LIBRARY);
 const MIB = 1 << 20;
@@ -31,15 +33,18 @@ async function startUp() {
     (...args: string[]) =>
     () =>
       milliseconds(() => spawnSync(process.execPath, args, { stdio: 'ignore' }));
-  const { runhold, node } = await sideBySide(31, { runhold: time(CLI, 'run', '--', 'true'), node: time('-e', '0') });
-  const figures = `${round(runhold)} ms; \`node -e 0\` ${round(node)} ms`;
-  record({
-    measure: '`runhold run -- true`, time over bare Node',
-    figures,
-    value: runhold / node,
-    unit: 'x',
-    atMost: 1.7,
-  });
+  const root = mkdtempSync(join(tmpdir(), 'runhold-bench-'));
+  try {
+    const { plain, recorded, node } = await sideBySide(31, {
+      plain: time(CLI, 'run', '--', 'true'),
+      recorded: time(CLI, 'run', '--record', '--artifacts-dir', root, '--', 'true'),
+      node: time('-e', '0'),
+    });
+    slower('`runhold run -- true`', plain, '`node -e 0`', node, 1.6);
+    slower('`runhold run --record -- true`', recorded, '`node -e 0`', node, 2.2);
+  } finally {
+    rmSync(root, { recursive: true, force: true });
+  }
 }
 
 async function stopTree(size: number) {

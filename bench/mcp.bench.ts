@@ -6,7 +6,7 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { Client } from '@modelcontextprotocol/client';
 import { StdioClientTransport } from '@modelcontextprotocol/client/stdio';
-import { CLI, median, milliseconds, record, round, sideBySide, sized } from './support/measure.js';
+import { CLI, median, milliseconds, record, round, sideBySide, sized, timedWithPause } from './support/measure.js';
 
 const RUNS = sized(400, 2);
 /** By then V8 has grown its young generation to the size that it keeps. */
@@ -104,14 +104,28 @@ async function main() {
   const folder = mkdtempSync(join(tmpdir(), 'runhold-bench-'));
   const server = await connect(folder);
   try {
-    await againstNode('MCP server start, to the answer to initialize', async () => {
-      const began = performance.now();
-      const another = await connect(folder);
-      const took = performance.now() - began;
-      await another.close();
-      return took;
+    await againstNode(
+      'MCP server start, to the answer to initialize',
+      async () => {
+        const began = performance.now();
+        const another = await connect(folder);
+        const took = performance.now() - began;
+        await another.close();
+        return took;
+      },
+      2.5,
+    );
+    await againstNode(
+      'MCP run of `true`',
+      timedWithPause(() => runTrue(server)),
+      0.6,
+    );
+    await againstNode('MCP run of `true`, in a row of ten with no pause', async () => {
+      const ten = timedWithPause(async () => {
+        for (let count = 0; count < 10; count++) await runTrue(server);
+      });
+      return (await ten()) / 10;
     });
-    await againstNode('MCP run of `true`', () => milliseconds(() => runTrue(server)), 3);
     await readers(server);
     await flood(server);
     await manyRuns(server);

@@ -19,6 +19,7 @@ import {
   sized,
   slower,
   timed,
+  timedWithPause,
 } from './support/measure.js';
 import { exec, startPm2, startPueue } from './support/recorded-peers.js';
 
@@ -59,10 +60,10 @@ async function verbs(runs, pm2) {
   faster('`logs --tail`', reads.tail, 'pm2 logs --nostream --lines', reads.pm2Tail, 2.5);
 
   const library = await sideBySide(21, {
-    ours: timedLaunch(async () => (await runs.start('/bin/true')).wait()),
+    ours: timedWithPause(async () => (await runs.start('/bin/true')).wait()),
     node: timed(() => exec(process.execPath, ['-e', '0'])),
   });
-  slower('`start` of `true` and `wait`, from the library', library.ours, 'node -e 0', library.node);
+  slower('`start` of `true` and `wait`, from the library', library.ours, 'node -e 0', library.node, 0.6);
 }
 
 async function againstPueue() {

@@ -1,6 +1,7 @@
 import { appendFileSync } from 'node:fs';
 import { createRequire } from 'node:module';
 import { join, resolve } from 'node:path';
+import { setTimeout as delay } from 'node:timers/promises';
 import { pathToFileURL } from 'node:url';
 
 // This file runs from build/bench/support/.
@@ -61,6 +62,13 @@ export function record({ measure, figures, value, unit, atLeast, atMost, isCost 
   const standing = atMost !== undefined || isCost ? (value > 0 ? (atMost ?? 1) / value : 1) : value / (atLeast ?? 1);
   appendFileSync(process.env.BENCH_ROWS, `${JSON.stringify({ standing, text })}\n`);
 }
+
+/** Times a launch in a long-lived host, and then lets its next supervisor get ready, as the time between two calls would. */
+export const timedWithPause = (launch: () => unknown) => async () => {
+  const time = await milliseconds(launch);
+  await delay(400);
+  return time;
+};
 
 export const timed = (work: () => unknown) => () => milliseconds(work);
 

@@ -11,6 +11,7 @@ import { type Secret, secretsOfCommand } from '../../output/scrub/secrets.js';
 import type { Pattern } from '../../output/text/pattern.js';
 import { mintRunId } from '../../run/id.js';
 import { stackName } from '../../store/index/names.js';
+import { keyedHash } from '../../store/root/keyed-hash.js';
 import { type Root, type RunRef, runRef } from '../../store/root/layout.js';
 import { projectOf } from '../../store/root/project.js';
 import { reserve } from '../../store/root/reserve.js';
@@ -100,9 +101,7 @@ function secretsOf({ env, cwd, names }: RecordingPlan, options: SecretOptions): 
   return secretsOfCommand(env, { secretEnv: both('secretEnv'), notSecret: both('notSecret') }, cwd);
 }
 
-async function digestOf(root: Root, { kind, command, cwd, identity }: RecordingPlan): Promise<string> {
-  // Only a named run pays for loading node:crypto.
-  const { keyedHash } = await import('../../store/root/keyed-hash.js');
+function digestOf(root: Root, { kind, command, cwd, identity }: RecordingPlan): Promise<string> {
   return keyedHash(root, JSON.stringify([kind, command, cwd, identity]));
 }
 

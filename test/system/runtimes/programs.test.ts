@@ -78,3 +78,29 @@ inEach('the MCP server runs and cancels', async ({ runtime, env, folder }, t) =>
   await until('the tree to end', () => tree().length === 0);
   assert.deepEqual([server.seen.faults, server.seen.stderr], [[], '']);
 });
+
+inEach("a host's later runs go to a waiting supervisor, on the tuned path alone", async ({ passes, isPortable }) => {
+  await passes(`
+    const runs = await runhold.openRuns();
+    const pids = () => fs.readdirSync('/proc').filter(Number);
+    const isWaiting = (pid) => {
+      try {
+        const isOurs = fs.readlinkSync('/proc/' + pid + '/cwd') === process.cwd();
+        return isOurs && fs.readFileSync('/proc/' + pid + '/cmdline', 'utf8').includes('(waiting)');
+      } catch {
+        return false;
+      }
+    };
+    await (await runs.start('true')).wait();
+    for (let round = 0; round < 2; round++) {
+      let waiting;
+      for (let look = 0; look < ${isPortable ? 15 : 1500} && !(waiting = pids().find(isWaiting)); look++) await sleep(20);
+      assert.equal(waiting === undefined, ${isPortable});
+      // The second one has the time to warm up.
+      await sleep(round * 500);
+      const run = await runs.start('sh', ['-c', 'echo said; exit 3']);
+      const { exitCode, supervisor } = await run.wait();
+      assert.deepEqual([exitCode, (await run.logs()).text], [3, 'said\\n']);
+      assert.equal(String(supervisor.pid) === waiting, ${!isPortable});
+    }`);
+});

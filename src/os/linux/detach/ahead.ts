@@ -39,7 +39,15 @@ const hasRoom = (): boolean =>
 
 /** All that would make a supervisor started now differ from an earlier one. The last argument is the run's id. */
 const conditionsOf = ({ runtime, args, env }: SupervisorProgram): string =>
-  JSON.stringify([runtime, args.slice(0, -1), env, inheritance()]);
+  // Deno lists the variables in another order each time.
+  JSON.stringify([
+    runtime,
+    args.slice(0, -1),
+    Object.keys(env)
+      .sort()
+      .map((name) => [name, env[name]]),
+    inheritance(),
+  ]);
 
 export function startAhead(describe: (runId: string) => SupervisorProgram): WaitingSupervisor | null {
   if (!isMainThread || !canOrphan() || kernelObstacle() !== null || isInsideRun() || !hasRoom()) return null;
