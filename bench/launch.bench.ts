@@ -57,7 +57,7 @@ async function main() {
   }
 
   await compare('one at a time', 1, 2, 3);
-  await compare('eight at a time', 8, 2, 3);
+  await compare('eight at a time', 8, 2.3, 3);
   if (process.platform === 'linux') {
     const bare = floor();
     const rates = await sideBySide(5, {

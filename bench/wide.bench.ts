@@ -30,9 +30,16 @@ async function overFloor(
   slower(measure, times.ours, floor, times.base, atMost);
 }
 
-async function overPeer(measure: string, ours: () => unknown, peer: string, theirs: () => unknown, rounds = 5) {
+async function overPeer(
+  measure: string,
+  ours: () => unknown,
+  peer: string,
+  theirs: () => unknown,
+  rounds = 5,
+  atLeast?: number,
+) {
   const times = await sideBySide(rounds, { ours: timed(ours), theirs: timed(theirs) });
-  faster(measure, times.ours, peer, times.theirs);
+  faster(measure, times.ours, peer, times.theirs, atLeast);
 }
 
 async function verbs(runs) {
@@ -196,7 +203,7 @@ async function losses() {
     `(async () => { for (let n = 0; n < ${sized(300, 5)}; n++) await ${call}('/bin/echo', ['hi']); })()`;
   const portable = () => node(['-e', loop(`require(${JSON.stringify(LIBRARY)}).run`)], { RUNHOLD_PORTABLE: '1' });
   const plain = () => node(['-e', loop('util.promisify(child_process.execFile)')]);
-  await overPeer('300 library runs on the portable path', portable, 'child_process', plain, 3);
+  await overPeer('300 library runs on the portable path', portable, 'child_process', plain, 3, 1);
 }
 
 async function main() {

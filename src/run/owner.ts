@@ -109,8 +109,8 @@ export class Owner {
     return this.#execution?.output.report();
   }
 
-  members(): readonly ProcessRecord[] {
-    return this.phase === 'finished' ? [] : (this.#execution?.guarded.members() ?? []);
+  members(since?: number): readonly ProcessRecord[] {
+    return this.phase === 'finished' ? [] : (this.#execution?.guarded.members(since) ?? []);
   }
 
   /** False once the run has ended, even if the host has been too busy to hear of that. */
@@ -245,7 +245,9 @@ export class Owner {
   async #noteWhatIsLive(): Promise<void> {
     try {
       const { stateOfOwner } = await import('./doing.js');
-      this.#liveAtTimeout = stateOfOwner(this).processes;
+      const look = (since?: number): RunReport['liveAtTimeout'] =>
+        stateOfOwner({ members: () => this.members(since), printed: () => this.printed() }).processes;
+      this.#liveAtTimeout = await (this.#execution?.guarded.tree.paced(look) ?? look());
     } catch {
       // This only explains, and must not keep the tree from being stopped.
     }

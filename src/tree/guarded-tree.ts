@@ -140,8 +140,8 @@ export class GuardedTree {
     this.#announce(this.#boundary.identity);
   }
 
-  members(): readonly ProcessRecord[] {
-    return this.#boundary.listMembers().members;
+  members(since?: number): readonly ProcessRecord[] {
+    return this.#boundary.listMembers(since).members;
   }
 
   /** `isSettled`: every member is dead or released. If not, the boundary stays, and the guardian will try again. */

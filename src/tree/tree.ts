@@ -85,6 +85,11 @@ export class Tree {
     return this.#boundary.isCrowded?.() === true;
   }
 
+  /** Does a step that lists the members: at once, or in its turn if the host has many trees. */
+  paced<T>(step: (since?: number) => T): T | Promise<T> {
+    return this.#isCrowded() ? inTurn(step) : step();
+  }
+
   /** The members that the last look found, without the spared. */
   get live(): readonly ProcessRecord[] {
     return this.#live;
@@ -182,7 +187,7 @@ export class Tree {
       return !this.look(since) && this.#hasGrace ? this.#askAll(killAt) : undefined;
     };
     try {
-      await (this.#isCrowded() ? inTurn(begin) : begin());
+      await this.paced(begin);
       if (this.#empty) return;
       if (this.#hasGrace && (await this.emptiesBy(killAt, () => !this.#hasGrace))) return;
       // A nested run's cgroup is inside a cgroup of ours and goes with it. Under any other boundary it would be left.

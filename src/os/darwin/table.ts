@@ -1,3 +1,4 @@
+import { now } from '../../base/clock.js';
 import { once } from '../../base/once.js';
 import { cFunction, koffiObstacle } from '../libc.js';
 import { argumentsRoom, query, readWhole, recordsIn, setting, sweepListings } from '../portable/sysctl.js';
@@ -5,10 +6,11 @@ import type { EnvironmentBlock, ProcessTable, Visitor } from '../portable/types.
 import { unlessHidden } from '../system-error.js';
 import type { ProcessIdentity, ProcessRecord } from '../types.js';
 import { UNKNOWN_BOOT } from '../types.js';
+import type { FirstPid } from '../unix/census.js';
 import { readField, textOf } from '../unix/layout.js';
 import { C, STRUCTS } from './abi.js';
 import { darwinHolders } from './holders.js';
-import { listPids, pidsBy } from './pids.js';
+import { listPids, pidsBy, pidsSince } from './pids.js';
 
 const getsid = cFunction('int getsid(int)');
 
@@ -16,6 +18,8 @@ const { size, fields } = STRUCTS.kinfo_proc;
 const INT_BYTES = 4;
 const FIRST_TABLE_BYTES = 1024 * 1024;
 const READS = 3;
+/** After this, asking about each pid that may be new costs more than reading the whole table. */
+const RECENT_MS = 20;
 /** Never a session's id, nor a pid. */
 const NO_SESSION = -1;
 
@@ -84,7 +88,10 @@ const readTable = (): Buffer | undefined =>
 /** The Seatbelt profiles of coding agents deny `kern.proc.all`, and allow a list of pids and a question about each. */
 const showsWholeTable = once(() => readTable() !== undefined);
 
-function sweep(visit: Visitor): boolean {
+const showsPids = once(() => pidsBy(C.PROC_ALL_PIDS, 0).length > 0);
+
+function sweep(visit: Visitor, birth?: FirstPid): boolean {
+  if (birth && now() - birth.time < RECENT_MS && showsPids()) return sweepListings(() => pidsSince(birth), visit);
   if (!showsWholeTable()) return sweepListings(listPids, visit);
   const infos = new Map<number, Buffer>();
   const list = (): number[] => {
@@ -99,7 +106,7 @@ function sweep(visit: Visitor): boolean {
 
 /** A run in a sandbox that hides every process would be started, and then could not be proved empty. */
 const sandboxObstacle = once((): string | null =>
-  readInfo(process.pid) !== null && (showsWholeTable() || pidsBy(C.PROC_ALL_PIDS, 0).length > 0)
+  readInfo(process.pid) !== null && (showsWholeTable() || showsPids())
     ? null
     : 'this sandbox hides the process table: allow process-info-listpids, and sysctl-read of kern.proc.pid',
 );

@@ -8,7 +8,7 @@ import { peekExited } from './launch/wait.js';
 
 /** Up to this many trees sweep by themselves. */
 const CROWD = 16;
-/** A census is not used for longer, so that its pids cannot have changed hands. */
+/** A census is not used for longer, since it shows none of the members born after it. */
 const GOOD_FOR_MS = 100;
 const MAX_ROUNDS = 8;
 
@@ -17,6 +17,11 @@ export interface FirstPid {
   readonly time: number;
   readonly pid: number;
 }
+
+/** A kernel hands out pids under one global lock. No machine comes near a million a second. */
+export const MAX_PIDS_PER_MS = 1000;
+/** A task can keep three numbers in use: its own, its group's and its session's. */
+export const PIDS_PER_TASK = 3;
 
 export interface CensusTable {
   inspect(pid: number): ProcessRecord | null;
@@ -50,7 +55,7 @@ interface Census {
   readonly ended: number;
   readonly conclusive: boolean;
   /** The live processes that are proven to be one tree's, and so are no other's. */
-  readonly claimed: ReadonlyMap<Household, readonly number[]>;
+  readonly claimed: ReadonlyMap<Household, readonly ProcessIdentity[]>;
   readonly unclaimed: readonly Unclaimed[];
 }
 
@@ -87,15 +92,15 @@ function takeCensus(table: CensusTable): Census {
     if (household.isPinned()) byLeader.set(household.leader.pid, household);
     for (const pid of household.known().keys()) byMember.set(pid, household);
   }
-  const claimed = new Map<Household, number[]>();
+  const claimed = new Map<Household, ProcessIdentity[]>();
   const unclaimed: Unclaimed[] = [];
-  const claim = (household: Household, pid: number): void =>
-    void (claimed.get(household)?.push(pid) ?? claimed.set(household, [pid]));
+  const claim = (household: Household, member: ProcessIdentity): void =>
+    void (claimed.get(household)?.push(member) ?? claimed.set(household, [member]));
   const conclusive = table.sweep((pid, listed) => {
     const led = byLeader.get(pid);
     // Asking after a child of our own is far cheaper than reading its record.
     if (led !== undefined && peekExited(pid) === 0) {
-      claim(led, pid);
+      claim(led, led.leader);
       return false;
     }
     const record = listed === undefined ? table.inspect(pid) : listed;
@@ -103,7 +108,7 @@ function takeCensus(table: CensusTable): Census {
     const knower = byMember.get(pid);
     const household = knower?.known().get(pid) === record.startTime ? knower : byLeader.get(record.sessionId);
     if (household !== undefined) {
-      claim(household, pid);
+      claim(household, record);
       return false;
     }
     const bears = record.startTime >= firstStart ? table.signsOn?.(pid) : undefined;
@@ -115,27 +120,27 @@ function takeCensus(table: CensusTable): Census {
   return { table, began, ended: now(), conclusive, claimed, unclaimed };
 }
 
-function candidatesOf(household: Household, signs: readonly string[], { claimed, unclaimed }: Census): number[] {
+function candidatesOf(household: Household, signs: readonly string[], census: Census): ProcessIdentity[] {
   const { leader } = household;
-  const pids = new Set(claimed.get(household));
-  let others: ProcessRecord[] = [];
-  for (const { record, bears } of unclaimed) {
+  const found = new Map(census.claimed.get(household)?.map((member) => [member.pid, member]));
+  const others: ProcessRecord[] = [];
+  for (const { record, bears } of census.unclaimed) {
     const isYoung = record.startTime >= leader.startTime;
     const isMarked = isYoung && (bears === undefined || signs.some((sign) => bears.includes(sign)));
-    if (isMarked || record.sessionId === leader.pid || household.vouchesFor?.(record)) pids.add(record.pid);
+    if (isMarked || record.sessionId === leader.pid || household.vouchesFor?.(record)) found.set(record.pid, record);
     else if (isYoung) others.push(record);
   }
-  for (let before = 0; before < pids.size; ) {
-    before = pids.size;
-    for (const { pid, parentPid, sessionId } of others) if (pids.has(parentPid) || pids.has(sessionId)) pids.add(pid);
-    others = others.filter(({ pid }) => !pids.has(pid));
+  for (let before = 0; before < found.size; ) {
+    before = found.size;
+    for (const other of others)
+      if (found.has(other.parentPid) || found.has(other.sessionId)) found.set(other.pid, other);
   }
-  return [...pids];
+  return [...found.values()];
 }
 
 /** The `since` of a look that must only come after the leader's exit, which has happened. */
 export function sinceExitOf(household: Household): number {
-  const sawNoLeader = latest?.claimed.get(household)?.includes(household.leader.pid) !== true;
+  const sawNoLeader = latest?.claimed.get(household)?.some(({ pid }) => pid === household.leader.pid) !== true;
   return latest !== undefined && sawNoLeader ? latest.began : now();
 }
 
@@ -154,13 +159,20 @@ export function sweepHousehold(
   const isUsable = ({ began, ended }: Census): boolean =>
     began >= Math.max(since, household.launchedAt) && now() - ended <= GOOD_FOR_MS;
   if (latest?.table !== table || !isUsable(latest)) latest = undefined;
-  const visited = new Set<number>();
+  const visited = new Set<string>();
+  const hasEnded = (candidate: ProcessIdentity): boolean => {
+    const key = `${candidate.pid}:${candidate.startTime}`;
+    if (visited.has(key)) return false;
+    visited.add(key);
+    if (visit(candidate.pid)) return true;
+    // A stranger who has taken its pid would hide its end.
+    const isPinned = candidate === household.leader && household.isPinned();
+    return !isPinned && !isSameProcess(table.inspect(candidate.pid), candidate);
+  };
   for (let round = 0; round < MAX_ROUNDS; round++) {
     latest ??= takeCensus(table);
     const census = latest;
-    const fresh = candidatesOf(household, signs, census).filter((pid) => !visited.has(pid));
-    for (const pid of fresh) visited.add(pid);
-    if (fresh.filter((pid) => visit(pid)).length === 0) return census.conclusive;
+    if (candidatesOf(household, signs, census).filter(hasEnded).length === 0) return census.conclusive;
     latest = undefined;
   }
   return false;

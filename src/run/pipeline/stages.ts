@@ -153,8 +153,8 @@ export class Stages implements Guarded {
     for (const tree of [this.#first, ...this.#others]) tree.announceLeader();
   }
 
-  members(): readonly ProcessRecord[] {
-    return this.boundary.listMembers().members;
+  members(since?: number): readonly ProcessRecord[] {
+    return this.boundary.listMembers(since).members;
   }
 
   async dispose(isSettled: boolean, deadline: number): Promise<void> {

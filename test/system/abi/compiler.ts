@@ -13,7 +13,7 @@ let made = 0;
 const COMMON =
   'fcntl grp poll pthread signal spawn stddef stdint stdlib sys/ioctl sys/resource sys/stat sys/wait termios unistd';
 const HEADERS = {
-  tuned: `${COMMON} linux/sched sys/epoll sys/prctl sys/syscall ucontext`,
+  tuned: `${COMMON} linux/sched sys/epoll sys/prctl sys/socket sys/syscall ucontext`,
   linux: COMMON,
   darwin: `${COMMON} libproc mach/mach_time sys/acl sys/event sys/mount sys/sysctl`,
   freebsd: `sys/param ${COMMON} sys/sysctl sys/user`,

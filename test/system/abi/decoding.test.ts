@@ -95,6 +95,21 @@ for (const target of TARGETS.darwin) {
       ]);
     });
 
+    test('the pids since a birth go round the end of the counter, and reach further as time passes', () => {
+      const answers = { 'pids 1 0 0': ints(105, 99_990, 99_980, 99_979, 70_000) };
+      const expression = `(it.listPids(), [0, 1000].map((age) =>
+        it.pidsSince({ pid: 99_980, time: Number(process.hrtime.bigint()) / 1e6 - age })))`;
+      const [young, old] = ask(answers, 'darwin/pids.js', expression);
+      // A stalled test process only widens the reach.
+      assert.deepEqual(
+        [young.slice(0, 3), old],
+        [
+          [105, 99_990, 99_980],
+          [105, 99_990, 99_980, 99_979, 70_000],
+        ],
+      );
+    });
+
     test('a sandbox is an obstacle only if it hides every list of processes', () => {
       const own = `require('fs').copyFileSync(process.env.ANSWERS + '/sysctl 1 14 1 42', process.env.ANSWERS + '/sysctl 1 14 1 ' + process.pid)`;
       assert.equal(table({}, `(${own}, table.obstacle())`), null);

@@ -10,6 +10,7 @@ import * as tuned from '../../../src/os/linux/abi.js';
 import { PASSING } from '../../../src/os/linux/detach/passing.js';
 import { LINUX_LOCKS } from '../../../src/os/linux/files.js';
 import { WAITING_CALLS } from '../../../src/os/linux/waiting/calls.js';
+import { SPAWN_FLAGS } from '../../../src/os/portable/spawn/posix-spawn.js';
 import { UNIX_ABIS } from '../../../src/os/unix/abi.js';
 import { POLL } from '../../../src/os/unix/descriptors.js';
 import { rusageLayout } from '../../../src/os/unix/launch/wait.js';
@@ -29,6 +30,7 @@ const OWN = {
 const ASSUMED = `
   static_assert(TCSANOW == 0 && SIGTTOU == 22 && RUSAGE_SELF == 0);
   static_assert(sizeof(struct termios) <= 256 && sizeof(sigset_t) <= 128);
+  static_assert(sizeof(posix_spawnattr_t) <= 512 && sizeof(posix_spawn_file_actions_t) <= 512);
   static_assert(CLD_EXITED < CLD_DUMPED && CLD_KILLED < CLD_DUMPED);
   static_assert(sizeof(struct pollfd) == 8 && offsetof(struct pollfd, events) == 4 && offsetof(struct pollfd, revents) == 6);
   static_assert(sizeof(struct winsize) == 8 && offsetof(struct winsize, ws_row) == 0 && offsetof(struct winsize, ws_col) == 2);
@@ -87,7 +89,7 @@ for (const [system, targets] of Object.entries(TARGETS)) {
       assert.ok(prototypes.length > 20);
       check(system, target, [
         ASSUMED,
-        ...holdsConstants({ ...POLL, ...UNIX_ABIS[system].constants, ...OWN[system].C }),
+        ...holdsConstants({ ...POLL, ...UNIX_ABIS[system].constants, ...OWN[system].C, ...SPAWN_FLAGS[system] }),
         ...holdsLayout('siginfo_t', UNIX_ABIS[system].siginfo),
         // musl keeps room after the members that the kernel fills.
         ...holdsLayout('struct rusage', rusageLayout(system === 'darwin' ? 4 : 8)).slice(Number(/musl/.test(target))),

@@ -1,15 +1,11 @@
 import { closeSync, openSync, readFileSync, readSync, statSync } from 'node:fs';
 import { now } from '../../../base/clock.js';
 import { untilIdle } from '../../host/idle.js';
-import type { FirstPid } from '../../unix/census.js';
+import { type FirstPid, MAX_PIDS_PER_MS, PIDS_PER_TASK } from '../../unix/census.js';
 import { listPids } from '../proc/proc.js';
 
-/** The kernel hands out pids under one global lock. No machine comes near a million a second. */
-const MAX_PIDS_PER_MS = 1000;
 /** After a wrap, the kernel skips these. */
 const RESERVED_PIDS = 300;
-/** A task can keep three numbers in use: its own, its group's and its session's. */
-const PIDS_PER_TASK = 3;
 /** Trying every number in a range longer than this many times the tasks costs more than listing /proc. */
 const RANGE_TO_TASKS = 2;
 const RECENT_PIDS = 64;

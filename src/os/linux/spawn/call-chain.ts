@@ -26,8 +26,8 @@
 //
 // Rejected alternatives:
 //
-// - posix_spawn has no step for a resource limit, and none for a cgroup before glibc 2.39.
-// - child_process has neither, and its fork copies the page tables of the whole heap. It is the portable path.
+// - posix_spawn has no step for a resource limit, and none for a cgroup before glibc 2.39. It is the portable path.
+// - child_process has neither, and its fork copies the page tables of the whole heap.
 // - Marking the child once it has started leaves a moment in which it can fork a process that has no mark.
 // - A program in between, such as `sh -c 'ulimit ...; exec ...'`, costs a second execve. A shell also alters the
 //   environment and argv[0], and turns a failed launch into an exit code.
@@ -81,19 +81,20 @@ function arm(slot: number, call: ChainCall, signals: 'blocked' | 'unblocked'): v
 }
 
 /** The host's handlers must never run in the child, and what the host ignores (SIGPIPE) the command must not. */
-const signalResets = once((): { calls: ChainCall[]; defaultAction: Block } => {
+const signalResets = once((): { count: number; rearm(): void; defaultAction: Block } => {
   const defaultAction = new Block(64);
   const calls = Array.from({ length: HIGHEST_SIGNAL }, (_, index) => index + 1)
     .filter((signal) => !UNCATCHABLE.includes(signal))
     .map((signal): ChainCall => ['syscall', ABI.rtSigaction, signal, defaultAction.address, 0, KERNEL_SIGSET_BYTES]);
-  return { calls, defaultAction };
+  for (const [slot, call] of calls.entries()) arm(slot, call, 'blocked');
+  return { count: calls.length, rearm: contexts().remember(calls.length), defaultAction };
 });
 
 function armChain(setup: readonly ChainCall[], final: readonly ChainCall[]): void {
-  const resets = signalResets().calls;
-  if (resets.length + setup.length + final.length >= MAX_CALLS) throw new RangeError('too many descriptors to pass on');
-  let slot = 0;
-  for (const call of resets) arm(slot++, call, 'blocked');
+  const resets = signalResets();
+  if (resets.count + setup.length + final.length >= MAX_CALLS) throw new RangeError('too many descriptors to pass on');
+  resets.rearm();
+  let slot = resets.count;
   for (const call of setup) arm(slot++, call, 'blocked');
   for (const call of final) arm(slot++, call, 'unblocked');
   arm(slot, ['_exit', 127], 'blocked');

@@ -76,6 +76,16 @@ export class Contexts {
   }
 
   /**
+   * Returns a function that arms the first contexts again as they are now, far more cheaply than `arm`. Running them
+   * leaves the contexts as they were, and spoils only the tops of their stacks.
+   */
+  remember(count: number): () => void {
+    const start = this.freeStackTop - this.#stack.address;
+    const tops = Uint8Array.from(this.#stack.bytes.subarray(start, start + count * TOP_BYTES));
+    return () => this.#stack.bytes.set(tops, start);
+  }
+
+  /**
    * Sets a context's call. Each use needs this again, since later calls overwrite what makecontext put on the stack.
    */
   arm(index: number, call: ChainCall, signals: 'blocked' | 'unblocked'): void {

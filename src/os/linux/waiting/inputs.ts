@@ -1,5 +1,6 @@
 // The pipes and terminals through which a host can give its commands input.
-import { closeSync, constants, openSync } from 'node:fs';
+import { closeSync, constants, openSync, readlinkSync } from 'node:fs';
+import { once } from '../../../base/once.js';
 import { cVariadic, lastErrno } from '../../libc.js';
 import { unless } from '../../system-error.js';
 import { accessOf, openFiles, UNREADABLE } from '../proc/open-files.js';
@@ -29,7 +30,7 @@ export function controllingTerminal(pid: number): { path: string; isInForeground
  * As /proc/PID/fd names them: the pipes that the host can write to, the terminals that it has made, and its own stdin
  * and terminal, which it may have lent. A pipe or a terminal between two members of a tree is none of these.
  */
-export function inputsOf(hostPid: number): Set<string> {
+function readInputs(hostPid: number): Set<string> {
   const inputs = [...openFiles(hostPid)].flatMap(({ fd, target }) => {
     if (target.endsWith('/ptmx')) {
       const index = /^tty-index:\s*(\d+)/m.exec(readProcFile(hostPid, `fdinfo/${fd}`) ?? '')?.[1];
@@ -40,6 +41,17 @@ export function inputsOf(hostPid: number): Set<string> {
   });
   const own = controllingTerminal(hostPid);
   return new Set(own ? [...inputs, own.path] : inputs);
+}
+
+export type Inputs = Pick<ReadonlySet<string>, 'has'>;
+
+/** A host with many runs has thousands of descriptors, so they are read only for a target that may be among them. */
+export function inputsOf(hostPid: number): Inputs {
+  const all = once(() => readInputs(hostPid));
+  const stdin = unless(UNREADABLE, () => readlinkSync(`/proc/${hostPid}/fd/0`));
+  const mayBeInput = (target: string): boolean =>
+    isTerminal(target) || target.startsWith('pipe:') || (target === stdin && !target.startsWith('/'));
+  return { has: (target) => mayBeInput(target) && all().has(target) };
 }
 
 function askTerminal(path: string, ask: (fd: number) => boolean): boolean {

@@ -23,10 +23,14 @@ const posixSpawn = cFunction('int posix_spawn(void *, void *, void *, void *, co
 ) => number;
 
 const isDarwin = process.platform === 'darwin';
-const POSIX_SPAWN_SETSIGDEF = 0x04;
-const POSIX_SPAWN_SETSIGMASK = 0x08;
-const POSIX_SPAWN_SETSID = isDarwin ? 0x400 : 0x80;
-const POSIX_SPAWN_CLOEXEC_DEFAULT = isDarwin ? 0x4000 : 0;
+const SIGNAL_FLAGS = { POSIX_SPAWN_SETSIGDEF: 0x04, POSIX_SPAWN_SETSIGMASK: 0x08 };
+/** test/system/abi holds these to the headers. */
+export const SPAWN_FLAGS = {
+  linux: { ...SIGNAL_FLAGS, POSIX_SPAWN_SETSID: 0x80 },
+  darwin: { ...SIGNAL_FLAGS, POSIX_SPAWN_SETSID: 0x400, POSIX_SPAWN_CLOEXEC_DEFAULT: 0x4000 },
+} as const;
+const { POSIX_SPAWN_SETSID, ...otherFlags } = SPAWN_FLAGS[isDarwin ? 'darwin' : 'linux'];
+const FLAGS = Object.values(otherFlags).reduce((all: number, flag) => all | flag, 0);
 /** Room for any system's `sigset_t`, `posix_spawnattr_t` or `posix_spawn_file_actions_t`. */
 const OPAQUE_BYTES = 512;
 
@@ -70,8 +74,7 @@ export function spawnThroughLibc(request: SpawnRequest): number {
     if (cwd !== undefined) prepared(addChdir(actions, cString(cwd)));
     prepared(setDefaultSignals(attributes, ALL_SIGNALS));
     prepared(setSignalMask(attributes, NO_SIGNALS));
-    const flags = POSIX_SPAWN_SETSIGDEF | POSIX_SPAWN_SETSIGMASK | POSIX_SPAWN_CLOEXEC_DEFAULT;
-    prepared(setFlags(attributes, session === 'host' ? flags : flags | POSIX_SPAWN_SETSID));
+    prepared(setFlags(attributes, session === 'host' ? FLAGS : FLAGS | POSIX_SPAWN_SETSID));
     const pid = new Int32Array(1);
     const failure = posixSpawn(pid, cString(pathFor(request)), actions, attributes, cStrings(argv), cStrings(env));
     return failure === 0 ? (pid[0] as number) : -failure;

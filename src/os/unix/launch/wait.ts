@@ -43,8 +43,9 @@ function readChildUsage(): Omit<ExitStatus, 'termination'> {
   const seconds = read(fields['ru_utime.tv_sec']) + read(fields['ru_stime.tv_sec']);
   const microseconds = read(fields['ru_utime.tv_usec']) + read(fields['ru_stime.tv_usec']);
   // A child starts with its parent's peak as its own, so only a higher figure says anything about the command.
-  getrusage(RUSAGE_SELF, hostUsage);
   const peak = read(fields.ru_maxrss);
+  // The host's peak only rises, so the last reading mostly settles it.
+  if (peak > readField(hostUsage, fields.ru_maxrss)) getrusage(RUSAGE_SELF, hostUsage);
   return {
     cpuMs: (seconds * 1e6 + microseconds) / 1000,
     peakMemoryBytes: peak > readField(hostUsage, fields.ru_maxrss) ? peak * MAXRSS_UNIT : null,
