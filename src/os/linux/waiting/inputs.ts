@@ -1,6 +1,5 @@
 // The pipes and terminals through which a host can give its commands input.
-import { closeSync, constants, openSync, readlinkSync } from 'node:fs';
-import { once } from '../../../base/once.js';
+import { closeSync, constants, openSync } from 'node:fs';
 import { cVariadic, lastErrno } from '../../libc.js';
 import { unless } from '../../system-error.js';
 import { accessOf, openFiles, UNREADABLE } from '../proc/open-files.js';
@@ -43,15 +42,14 @@ function readInputs(hostPid: number): Set<string> {
   return new Set(own ? [...inputs, own.path] : inputs);
 }
 
-export type Inputs = Pick<ReadonlySet<string>, 'has'>;
+const justRead = new Map<number, ReadonlySet<string>>();
 
-/** A host with many runs has thousands of descriptors, so they are read only for a target that may be among them. */
-export function inputsOf(hostPid: number): Inputs {
-  const all = once(() => readInputs(hostPid));
-  const stdin = unless(UNREADABLE, () => readlinkSync(`/proc/${hostPid}/fd/0`));
-  const mayBeInput = (target: string): boolean =>
-    isTerminal(target) || target.startsWith('pipe:') || (target === stdin && !target.startsWith('/'));
-  return { has: (target) => mayBeInput(target) && all().has(target) };
+/** Trees that are looked into in one go share a reading, since a host with many runs has thousands of descriptors. */
+export function inputsOf(hostPid: number): ReadonlySet<string> {
+  const inputs = justRead.get(hostPid) ?? readInputs(hostPid);
+  justRead.set(hostPid, inputs);
+  void Promise.resolve().then(() => justRead.clear());
+  return inputs;
 }
 
 function askTerminal(path: string, ask: (fd: number) => boolean): boolean {

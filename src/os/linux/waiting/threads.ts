@@ -4,7 +4,7 @@ import { unless } from '../../system-error.js';
 import { accessOf, openFiles, UNREADABLE } from '../proc/open-files.js';
 import { readProcFile, statFields } from '../proc/proc.js';
 import { type BlockedCall, blockedCall, watchedByEpoll } from './calls.js';
-import { controllingTerminal, hasBlockedReader, type Inputs, isTerminal, takesKeys } from './inputs.js';
+import { controllingTerminal, hasBlockedReader, isTerminal, takesKeys } from './inputs.js';
 
 const MOST_THREADS = 256;
 
@@ -32,7 +32,7 @@ interface Found extends Omit<InputWait, 'isMainThread' | 'takesKeys'> {
 
 interface Subject {
   readonly pid: number;
-  readonly inputs: Inputs;
+  readonly inputs: ReadonlySet<string>;
   /** By descriptor. Empty for another user's process. */
   readonly files: ReadonlyMap<number, string>;
   /** Its controlling terminal, if that is an input and it is in the foreground there. */
@@ -77,7 +77,7 @@ function withoutCall(subject: Subject, thread: string): Found | undefined {
 }
 
 /** Undefined when the process has gone. Nothing here disturbs it. */
-export function threadStates(pid: number, hasChild: boolean, inputs: Inputs): ThreadStates | undefined {
+export function threadStates(pid: number, hasChild: boolean, inputs: ReadonlySet<string>): ThreadStates | undefined {
   const threads = (unless(UNREADABLE, () => readdirSync(`/proc/${pid}/task`)) ?? [])
     .slice(0, MOST_THREADS)
     .map((id) => ({ id, state: statFields(pid, `task/${id}/stat`, 1)[0] ?? 'X' }));
