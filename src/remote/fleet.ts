@@ -6,7 +6,7 @@ import { noteRemote, reportContact, untilOrphaned } from './attendance.js';
 import type { ContactListener } from './channel/contact.js';
 import { LentHost } from './lent-host.js';
 import { type Preparation, prepareHost } from './prepare.js';
-import { type Fetch, linksLeft } from './workspace/fetch.js';
+import { type Fetch, filesRenamed, linksLeft, type Versions } from './workspace/fetch.js';
 import { listWorkspace, nothingSent, type Workspace } from './workspace/listing.js';
 
 export class Fleet {
@@ -19,6 +19,7 @@ export class Fleet {
   readonly #enough = new AbortController();
   /** By key, the hosts that are out of contact. */
   readonly #troubles = new Map<string, { readonly name: string; readonly trouble: string }>();
+  readonly #versions: Versions = new Map();
   readonly #held = new Set<LentHost>();
   readonly #underWay = new Set<Promise<unknown>>();
   #workspace: Promise<Workspace> | undefined;
@@ -98,7 +99,8 @@ export class Fleet {
   async fetch(host: LentHost, fetch: Fetch | undefined): Promise<string | undefined> {
     if (fetch === undefined) return undefined;
     try {
-      const { missing, left } = await host.fetch(fetch, this.orphaned);
+      const { missing, left, renamed } = await host.fetch(fetch, this.orphaned, this.#versions);
+      if (renamed.length > 0) this.#warn(filesRenamed(host.address.name, renamed));
       if (left.length > 0) this.#warn(linksLeft(left));
       this.#missing = missing.filter((path) => this.#missing?.includes(path) ?? true);
       return undefined;

@@ -26,7 +26,7 @@ import { Contact, type ContactListener } from './channel/contact.js';
 import type { Driver, HostAddress, HostRequest } from './drivers/driver.js';
 import { DRIVERS } from './drivers/drivers.js';
 import type { ArgsOf, CallName, HostStart, Reply } from './protocol.js';
-import { type Fetch, type Fetched, fetchFiles } from './workspace/fetch.js';
+import { type Fetch, type Fetched, fetchFiles, type Versions } from './workspace/fetch.js';
 import type { Workspace } from './workspace/listing.js';
 import { sendWorkspace } from './workspace/send.js';
 
@@ -178,8 +178,8 @@ export class LentHost {
   }
 
   /** Files of the workspace, to the same paths under `into`. */
-  fetch({ paths, into }: Fetch, signal?: AbortSignal): Promise<Fetched> {
-    return fetchFiles(this.contact, {}, paths, into, signal);
+  fetch({ paths, into }: Fetch, signal?: AbortSignal, versions?: Versions): Promise<Fetched> {
+    return fetchFiles(this.contact, {}, paths, into, signal, versions);
   }
 
   /** The directory of a run that is over, or these paths of it. */

@@ -35,6 +35,17 @@ test('shards on two hosts are one run, with one verdict, merged reports, and one
   assert.equal(rig.events('spread-1').filter(({ type }) => type === 'scenario-completed').length, 4);
 });
 
+test("one host's fetched file does not replace another's that differs", async () => {
+  const rig = twoHosts();
+  const step = 'cd ..; mkdir -p out; echo $HOST > out/own; echo same > out/same';
+  writeSuite(rig, [step, step]);
+  const { code, stdout, stderr } = await rig.runhold(['suite', 'e2e', ...BOTH, '--fetch', 'out']);
+  assert.equal(code, 0, stdout + stderr);
+  assert.deepEqual([rig.read('out/own'), rig.read('out/own.~2~')].sort(), ['a\n', 'b\n']);
+  assert.equal(rig.read('out/same'), 'same\n');
+  assert.match(stdout + stderr, /differs from another host's file .* fetched as "out\/own\.~2~"$/m);
+});
+
 test('after a loss of contact and a dead supervisor, wait runs the rest, and each scenario has started once', async () => {
   const rig = twoHosts();
   writeSuite(rig, [rig.awaits('go'), rig.awaits('go'), 'true']);

@@ -1,4 +1,5 @@
 // Brings files back. The host's word is not trusted: nothing lands, or leads, outside a path that was asked for.
+import { createHash } from 'node:crypto';
 import { mkdirSync } from 'node:fs';
 import { open, rename, rm, symlink } from 'node:fs/promises';
 import { dirname, join, posix } from 'node:path';
@@ -16,12 +17,17 @@ export interface Fetch {
   readonly into: string;
 }
 
+/** For each path, what the hosts of one run have had there, in the order of arrival: digests, and the targets of links. */
+export type Versions = Map<string, string[]>;
+
 export interface Fetched {
   readonly files: readonly string[];
   /** The paths at which the host had no file. */
   readonly missing: readonly string[];
   /** The links that were not brought. */
   readonly left: readonly string[];
+  /** The names given to files that differ from another host's at the same path. */
+  readonly renamed: readonly string[];
 }
 
 const SIDE_BY_SIDE = 16;
@@ -29,8 +35,22 @@ const SIDE_BY_SIDE = 16;
 export const fetchOf = ({ fetch, project }: RemoteSpec): Fetch | undefined =>
   fetch.length > 0 ? { paths: fetch, into: project } : undefined;
 
-export const linksLeft = ([first, ...more]: readonly string[]): string =>
-  `a link that may lead outside the fetched paths is not fetched: ${quote(first)}${more.length > 0 ? ` and ${more.length} more` : ''}`;
+const firstOf = ([first, ...more]: readonly string[]): string =>
+  `${quote(first)}${more.length > 0 ? ` and ${more.length} more` : ''}`;
+
+export const linksLeft = (paths: readonly string[]): string =>
+  `a link that may lead outside the fetched paths is not fetched: ${firstOf(paths)}`;
+
+export const filesRenamed = (host: string, names: readonly string[]): string =>
+  `what ${host} has differs from another host's file at the same path, and is fetched as ${firstOf(names)}`;
+
+/** Nothing for a path's first content, and for the others an ending like that of `cp --backup=numbered`. */
+function suffixFor(versions: Versions, path: string, content: string): string {
+  const known = versions.get(path) ?? [];
+  versions.set(path, known);
+  const number = known.indexOf(content) + 1 || known.push(content);
+  return number === 1 ? '' : `.~${number}~`;
+}
 
 const isAskedFor = (path: string, paths: readonly string[]): boolean =>
   paths.some((asked) => asked === '' || `${path}/`.startsWith(`${asked}/`));
@@ -65,6 +85,7 @@ export async function fetchFiles(
   paths: readonly string[],
   into: string,
   signal?: AbortSignal,
+  versions: Versions = new Map(),
 ): Promise<Fetched> {
   const { answer } = await contact.persist((connection) => connection.call('list', { ...source, paths }), signal);
   const stray = answer.files.find(([path]) => !isAskedFor(path, paths));
@@ -73,18 +94,23 @@ export async function fetchFiles(
   const files = offered.filter((file) => leadsInside(file, paths));
   const left = offered.filter((file) => !leadsInside(file, paths)).map(([path]) => path);
   const folders = new Set<string>();
+  const renamed: string[] = [];
   mkdirSync(into, { recursive: true });
 
-  async function download(path: string, mode: number, draft: string | Buffer): Promise<void> {
+  /** Resolves with the file's digest. */
+  async function download(path: string, mode: number, draft: string | Buffer): Promise<string> {
+    const hash = createHash('sha256');
     const file = await open(draft, 'wx', (mode & 0o777) | 0o600);
     try {
       for (let offset = 0, length = PIECE_BYTES; length === PIECE_BYTES; offset += length) {
         const args = { ...source, path, offset };
         const { body } = await contact.persist((connection) => connection.call('get', args), signal);
         await file.writeFile(body);
+        hash.update(body);
         length = body.length;
       }
       await file.sync();
+      return hash.digest('base64');
     } finally {
       await file.close();
     }
@@ -96,9 +122,11 @@ export async function fetchFiles(
     const draft = toPath(join(dirname(place), `.runhold-${hashOf(`${contact.token} ${path}`).toString(16)}`));
     await rm(draft, { force: true });
     try {
-      await (target === undefined ? download(path, mode, draft) : symlink(toPath(target), draft));
+      if (target !== undefined) await symlink(toPath(target), draft);
+      const suffix = suffixFor(versions, path, target ?? (await download(path, mode, draft)));
       // A rename replaces a link of that name, and does not write through it.
-      await rename(draft, toPath(place));
+      await rename(draft, toPath(place + suffix));
+      if (suffix !== '') renamed.push(path + suffix);
     } catch (error) {
       await rm(draft, { force: true });
       throw error;
@@ -115,5 +143,5 @@ export async function fetchFiles(
   );
   for (const link of links) await land(link);
   await sideBySide(folders, (folder) => platform.files.flushDirectory(folder));
-  return { files: files.map(([path]) => path), missing: answer.missing, left };
+  return { files: files.map(([path]) => path), missing: answer.missing, left, renamed };
 }
