@@ -8,6 +8,8 @@ export const onlyVerb = (verb) => ({
     bundler.onResolve({ filter: /^\.\/verbs\// }, ({ path }) =>
       path === `./verbs/${verb}.js` ? undefined : { path, external: true },
     );
+    // Of the kinds of work that can be detached, these verbs plan only commands.
+    bundler.onResolve({ filter: /\/(monitor\/plan|suite\/recorded)\.js$/ }, ({ path }) => ({ path, external: true }));
   },
 });
 

@@ -30,8 +30,11 @@ async function buildProgram(words: readonly string[]): Promise<Command> {
     });
   withExamples(program, 'runhold run --timeout 5m -- npm test', 'runhold help run');
   const asked = words[0] === 'help' ? words[1] : words[0];
+  // Only help, completion and a mistyped verb need the other verbs.
+  const isAlone = asked !== 'completion' && Object.hasOwn(VERBS, words[0] ?? '');
   for (const [heading, verbs] of Object.entries(VERB_GROUPS)) {
     for (const [name, { summary, load }] of Object.entries(verbs)) {
+      if (isAlone && name !== asked) continue;
       const command = program.command(name).description(summary).helpGroup(heading);
       if (name !== asked) continue;
       (await load()).define(command, VERBS);
