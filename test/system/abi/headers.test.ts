@@ -91,6 +91,7 @@ for (const [system, targets] of Object.entries(TARGETS)) {
         ASSUMED,
         ...holdsConstants({ ...POLL, ...UNIX_ABIS[system].constants, ...OWN[system].C, ...SPAWN_FLAGS[system] }),
         ...holdsLayout('siginfo_t', UNIX_ABIS[system].siginfo),
+        ...holdsLayout('struct termios', UNIX_ABIS[system].termios),
         // musl keeps room after the members that the kernel fills.
         ...holdsLayout('struct rusage', rusageLayout(system === 'darwin' ? 4 : 8)).slice(Number(/musl/.test(target))),
         ...Object.entries(OWN[system].STRUCTS).flatMap(([name, layout]) => holdsLayout(`struct ${name}`, layout)),
