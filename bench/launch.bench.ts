@@ -1,5 +1,6 @@
 import { execFile } from 'node:child_process';
 import { promisify } from 'node:util';
+import { apart } from './support/apart.js';
 import { LIBRARY, loadPeer, milliseconds, record, round, sideBySide, sized } from './support/measure.js';
 
 const RUNS_PER_ROUND = sized(96, 8);
@@ -26,28 +27,54 @@ function floor() {
   };
 }
 
-async function main() {
-  const { run } = require(LIBRARY);
-  const [{ x }, { default: nanoSpawn }, { execa }] = await Promise.all(
-    ['tinyexec', 'nano-spawn', 'execa'].map(loadPeer),
-  );
-  const execFileAsync = promisify(execFile);
-  const echoes = {
-    runhold: async () => (await run('/bin/echo', ['hi'])).stdout.text,
-    child_process: async () => (await execFileAsync('/bin/echo', ['hi'])).stdout,
-    tinyexec: async () => (await x('/bin/echo', ['hi'])).stdout,
-    'nano-spawn': async () => (await nanoSpawn('/bin/echo', ['hi'])).stdout,
-    execa: async () => (await execa('/bin/echo', ['hi'])).stdout,
-  };
+interface Setting {
+  lanes: number;
+  variables?: number;
+  heapChunks?: number;
+}
 
-  async function compare(setting: string, lanes: number, atLeast?: number, atLeastExeca?: number) {
-    const contenders = Object.entries(echoes).map(([name, echo]) => [name, () => runsPerSecond(echo, lanes)]);
+const heap: number[][] = [];
+let extraNames: string[] = [];
+
+const side = (load: () => Promise<() => Promise<string>>) => async () => {
+  const echo = await load();
+  return ({ lanes, variables = 0, heapChunks = 0 }: Setting) => {
+    for (const name of extraNames) delete process.env[name];
+    extraNames = Array.from({ length: variables }, (_, index) => `BENCH_VARIABLE_${index}`);
+    for (const name of extraNames) process.env[name] = 'v'.repeat(200);
+    // Arrays of doubles live on the JavaScript heap, and each of these has 8 MiB.
+    while (heap.length < heapChunks) heap.push(new Array(1 << 20).fill(0.5));
+    return runsPerSecond(echo, lanes);
+  };
+};
+
+const peer = (load: () => Promise<(file: string, args: string[]) => PromiseLike<{ stdout: string }>>) =>
+  side(async () => {
+    const launch = await load();
+    return async () => (await launch('/bin/echo', ['hi'])).stdout;
+  });
+
+const SIDES = {
+  runhold: side(async () => {
+    const { run } = require(LIBRARY);
+    return async () => (await run('/bin/echo', ['hi'])).stdout.text;
+  }),
+  child_process: peer(async () => promisify(execFile)),
+  tinyexec: peer(async () => (await loadPeer('tinyexec')).x),
+  'nano-spawn': peer(async () => (await loadPeer('nano-spawn')).default),
+  execa: peer(async () => (await loadPeer('execa')).execa),
+  bare: side(async () => floor()),
+};
+
+void apart<Setting>(SIDES, async ({ bare, ...launchers }) => {
+  async function compare(label: string, setting: Setting, atLeast?: number, atLeastExeca?: number) {
+    const contenders = Object.entries(launchers).map(([name, ask]) => [name, () => ask(setting)]);
     const { runhold, execa: execaRate, ...light } = await sideBySide(5, Object.fromEntries(contenders));
     const [best, bestRate] = Object.entries(light).sort(([, a], [, b]) => b - a)[0];
-    const versus = (peer: string, rate: number, target?: number) =>
+    const versus = (name: string, rate: number, target?: number) =>
       record({
-        measure: `\`run("/bin/echo")\`, ${setting}`,
-        figures: `${round(runhold)}/s; ${peer} ${round(rate)}/s`,
+        measure: `\`run("/bin/echo")\`, ${label}`,
+        figures: `${round(runhold)}/s; ${name} ${round(rate)}/s`,
         value: runhold / rate,
         unit: 'x',
         atLeast: target,
@@ -56,30 +83,20 @@ async function main() {
     if (atLeastExeca !== undefined) versus('execa', execaRate, atLeastExeca);
   }
 
-  await compare('one at a time', 1, 2, 3);
-  await compare('eight at a time', 8, 2.3, 3);
-  if (process.platform === 'linux') {
-    const bare = floor();
-    const rates = await sideBySide(5, {
-      bare: () => runsPerSecond(bare, 1),
-      peer: () => runsPerSecond(echoes.child_process, 1),
-    });
-    record({
-      measure: 'the ceiling one at a time: a blocking `posix_spawn` and `waitpid`, with no pipe',
-      figures: `${round(rates.bare)}/s; child_process ${round(rates.peer)}/s`,
-      value: rates.bare / rates.peer,
-      unit: 'x',
-    });
-  }
-
-  const extraNames = Array.from({ length: 500 }, (_, index) => `BENCH_VARIABLE_${index}`);
-  for (const name of extraNames) process.env[name] = 'v'.repeat(200);
-  await compare('with 500 more variables', 1);
-  for (const name of extraNames) delete process.env[name];
-
-  // Arrays of doubles live on the JavaScript heap: 128 of 8 MiB.
-  const heap = Array.from({ length: sized(128, 1) }, () => new Array(1 << 20).fill(0.5));
-  await compare(`with a ${heap.length / 128} GiB heap`, 1, 3);
-  await compare(`with a ${heap.length / 128} GiB heap, eight at a time`, 8, 3);
-}
-void main();
+  await compare('one at a time', { lanes: 1 }, 2, 3);
+  await compare('eight at a time', { lanes: 8 }, 2.3, 3);
+  const rates = await sideBySide(5, {
+    bare: () => bare({ lanes: 1 }),
+    peer: () => launchers.child_process({ lanes: 1 }),
+  });
+  record({
+    measure: 'the ceiling one at a time: a blocking `posix_spawn` and `waitpid`, with no pipe',
+    figures: `${round(rates.bare)}/s; child_process ${round(rates.peer)}/s`,
+    value: rates.bare / rates.peer,
+    unit: 'x',
+  });
+  await compare('with 500 more variables', { lanes: 1, variables: 500 });
+  const heapChunks = sized(128, 1);
+  await compare(`with a ${heapChunks / 128} GiB heap`, { lanes: 1, heapChunks }, 3);
+  await compare(`with a ${heapChunks / 128} GiB heap, eight at a time`, { lanes: 8, heapChunks }, 3);
+});

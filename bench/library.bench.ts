@@ -1,5 +1,6 @@
 import { spawn } from 'node:child_process';
 import { createInterface } from 'node:readline';
+import { apart } from './support/apart.js';
 import { faster, LIBRARY, loadPeer, milliseconds, record, round, sideBySide, sized } from './support/measure.js';
 
 const LINES = sized(1_000_000, 1000);
@@ -21,9 +22,20 @@ const perSecond = (runOnce: () => PromiseLike<unknown>) => async () => {
   return (RUNS_PER_ROUND * 1000) / took;
 };
 
-async function main() {
-  const { $, start } = require(LIBRARY);
-  const [{ execa }, zx] = await Promise.all(['execa', 'zx'].map(loadPeer));
+const tagged = (load: () => Promise<(strings: TemplateStringsArray) => PromiseLike<unknown>>) => async () => {
+  const tag = await load();
+  return perSecond(() => tag`true`);
+};
+
+const TAGS = {
+  runhold: tagged(async () => require(LIBRARY).$),
+  execa: tagged(async () => (await loadPeer('execa')).execa),
+  zx: tagged(async () => (await loadPeer('zx')).$),
+};
+
+async function main(tags: Record<string, (request: object) => Promise<number>>) {
+  const { start } = require(LIBRARY);
+  const { execa } = await loadPeer('execa');
 
   const lines = await sideBySide(5, {
     runhold: counting((file, args) => start(file, args).lines()),
@@ -33,14 +45,13 @@ async function main() {
   faster('a million lines through `lines()`', lines.runhold, 'execa', lines.execa, 2);
   faster('a million lines through `lines()`', lines.runhold, 'readline', lines.readline, 1);
 
-  const { runhold, ...peers } = await sideBySide(5, {
-    runhold: perSecond(() => $`true`),
-    execa: perSecond(() => execa`true`),
-    zx: perSecond(() => zx.$`true`),
-  });
+  const { runhold, ...peers } = await sideBySide(
+    5,
+    Object.fromEntries(Object.entries(tags).map(([name, ask]) => [name, () => ask({})])),
+  );
   for (const [peer, rate] of Object.entries(peers)) {
     const figures = `${round(runhold)}/s; ${peer} ${round(rate)}/s`;
     record({ measure: '`` $`true` `` a second', figures, value: runhold / rate, unit: 'x', atLeast: 3 });
   }
 }
-void main();
+void apart(TAGS, main);

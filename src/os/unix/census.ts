@@ -34,8 +34,8 @@ export interface CensusTable {
 /** A tree whose command this thread has launched. */
 export interface Household {
   readonly leader: ProcessIdentity;
-  /** A moment after the launch. */
-  readonly launchedAt: number;
+  /** The launch, or the tree's last sweep of its own. An earlier census would lack members that the tree knows. */
+  notBefore: number;
   /** Whether the leader is uncollected, so that its pid is nobody else's, as a process or as a session. */
   isPinned(): boolean;
   /** The start time of each member last seen. */
@@ -65,7 +65,7 @@ let latest: Census | undefined;
 export const isCrowded = (): boolean => households.size > CROWD;
 
 /** Undefined for a command whose identity cannot be read. Its tree sweeps by itself. */
-export function enrol(child: Child, tree: Omit<Household, 'leader' | 'launchedAt'>): Household | undefined {
+export function enrol(child: Child, tree: Omit<Household, 'leader' | 'notBefore'>): Household | undefined {
   let leader: ProcessIdentity | null;
   try {
     leader = child.identity();
@@ -73,7 +73,7 @@ export function enrol(child: Child, tree: Omit<Household, 'leader' | 'launchedAt
     return undefined;
   }
   if (leader === null) return undefined;
-  const household = { leader, launchedAt: now(), ...tree };
+  const household = { leader, notBefore: now(), ...tree };
   households.add(household);
   return household;
 }
@@ -127,7 +127,8 @@ function candidatesOf(household: Household, signs: readonly string[], census: Ce
   for (const { record, bears } of census.unclaimed) {
     const isYoung = record.startTime >= leader.startTime;
     const isMarked = isYoung && (bears === undefined || signs.some((sign) => bears.includes(sign)));
-    if (isMarked || record.sessionId === leader.pid || household.vouchesFor?.(record)) found.set(record.pid, record);
+    const isKnown = household.known().has(record.pid) || household.vouchesFor?.(record);
+    if (isMarked || isKnown || record.sessionId === leader.pid) found.set(record.pid, record);
     else if (isYoung) others.push(record);
   }
   for (let before = 0; before < found.size; ) {
@@ -157,7 +158,7 @@ export function sweepHousehold(
   visit: (pid: number) => boolean,
 ): boolean {
   const isUsable = ({ began, ended }: Census): boolean =>
-    began >= Math.max(since, household.launchedAt) && now() - ended <= GOOD_FOR_MS;
+    began >= Math.max(since, household.notBefore) && now() - ended <= GOOD_FOR_MS;
   if (latest?.table !== table || !isUsable(latest)) latest = undefined;
   const visited = new Set<string>();
   const hasEnded = (candidate: ProcessIdentity): boolean => {

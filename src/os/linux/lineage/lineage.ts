@@ -116,6 +116,7 @@ class Lineage implements Boundary {
     if (household !== undefined && isCrowded() && !(birth && isRecent(birth))) {
       return sweepHousehold(TABLE, household, [this.#tag.key, ...outputs], since, visit);
     }
+    if (household !== undefined) household.notBefore = now();
     // A leader that died before the sweep began cannot have forked behind it.
     const deadLeader = this.#leaderPinned && this.#leaderExited ? this.#leaderPid : undefined;
     return sweep(birth, (pid) => pid !== deadLeader && visit(pid));

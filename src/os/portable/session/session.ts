@@ -193,6 +193,7 @@ class Session implements Boundary {
     if (household !== undefined && isCrowded() && !(birth && table.isRecent?.(birth))) {
       return sweepHousehold(table, household, [this.#marker, ...outputs], since, visit);
     }
+    if (household !== undefined) household.notBefore = now();
     // A leader that died before the sweep began cannot have forked behind it.
     const deadLeader = this.#leaderState === 'exited' ? this.#child?.pid : undefined;
     return table.sweep((pid, listed) => pid !== deadLeader && visit(pid, listed), birth);
