@@ -231,13 +231,16 @@ export class Execution {
     const { tree } = this.guarded;
     tree.wake();
     await this.#waitingForLeftovers;
+    let checkReaders: (() => void) | undefined;
     if (!isCutShort()) {
       if (this.#plan.leftovers === 'leave') return tree.release();
       const isOver = (): boolean => this.#hasStoppedWaiting || isCutShort();
       const pauseBudgets = (): (() => void) => this.#pauseBudgets(budget);
       const beforeStop = (): Promise<void> => this.#noteLeftovers();
       const stdinPipe = this.child?.stdinPipe;
-      await this.#attempt(() => letLeftoversFinish({ tree, stdinPipe, isOver, pauseBudgets, beforeStop }));
+      await this.#attempt(async () => {
+        checkReaders = await letLeftoversFinish({ tree, stdinPipe, isOver, pauseBudgets, beforeStop });
+      });
       if (tree.report().empty) return;
       if (!isCutShort()) await tree.spareServers();
       await this.#attempt(beforeStop);
@@ -245,6 +248,7 @@ export class Execution {
     // If this process was stalled in the middle of the stop, the budget has time left.
     do await tree.stop(budget.endsAt);
     while (!tree.report().empty && now() < budget.endsAt);
+    checkReaders?.();
   }
 
   /** The caller's observers take the last output at their own pace, until there is a request to stop. */

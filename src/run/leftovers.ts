@@ -61,8 +61,8 @@ async function waitForReaders(wait: LeftoverWait, limit: number): Promise<readon
   }
 }
 
-/** Gives the leftovers their time. Throws if data is lost by stopping those that are left. */
-export async function letLeftoversFinish(wait: LeftoverWait): Promise<void> {
+/** Gives the leftovers their time. Returns a check for after the stop, which throws if that has cost a reader its data. */
+export async function letLeftoversFinish(wait: LeftoverWait): Promise<(() => void) | undefined> {
   const began = now();
   if (await wait.tree.emptiesBy(began + PATIENCE_MS, wait.isOver)) return;
   const resume = wait.pauseBudgets();
@@ -78,7 +78,11 @@ export async function letLeftoversFinish(wait: LeftoverWait): Promise<void> {
   if (unfinished.length === 0) return;
   const when = wait.isOver() ? 'when the run had to end' : `after ${READER_PATIENCE_MS / 1000} s`;
   const advice = "Have the command wait for a reader, and take a server's stdin from /dev/null";
-  throw new Error(
-    `work on piped input was cut off ${when}, in ${describeProcesses(unfinished, 'leftover')}. ${advice}`,
-  );
+  return () => {
+    const { stopped, survivors } = wait.tree.report();
+    // On a busy host, one may finish by itself before the stop gets to it.
+    const cutOff = unfinished.filter((reader) => [...stopped, ...survivors].some(({ pid }) => pid === reader.pid));
+    if (cutOff.length === 0) return;
+    throw new Error(`work on piped input was cut off ${when}, in ${describeProcesses(cutOff, 'leftover')}. ${advice}`);
+  };
 }

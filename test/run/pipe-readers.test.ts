@@ -4,9 +4,12 @@ import { randomBytes } from 'node:crypto';
 import { once } from 'node:events';
 import { existsSync, readFileSync, writeFileSync } from 'node:fs';
 import { createServer } from 'node:net';
-import { join } from 'node:path';
+import { dirname, join } from 'node:path';
 import { describe, test } from 'node:test';
 import { gunzipSync } from 'node:zlib';
+import { setEntryFolder } from '../../src/os/host/installation.js';
+import { Owner } from '../../src/run/owner.js';
+import { GuardedTree } from '../../src/tree/guarded-tree.js';
 import { cli, launch } from '../support/cli.js';
 import { runhold } from '../support/library.js';
 import { CLI, scratch } from '../support/paths.js';
@@ -120,6 +123,27 @@ describe('no time is given to', { concurrency: 3 }, () => {
     const run = [process.execPath, CLI, 'run', '--timeout', '25s', '--', 'bash', '-c', `${loop('sleep 1')} <&0 &`];
     assert.equal((await launch('sh', ['-c', script, 'sh', ...run]).done).code, 0);
   });
+});
+
+test('a reader that finishes just before the stop has not been cut off', { skip: LINUX_ONLY }, async () => {
+  const cwd = scratch();
+  setEntryFolder(dirname(CLI));
+  const guard = (request) => {
+    const guarded = new GuardedTree(request);
+    const stop = guarded.tree.stop.bind(guarded.tree);
+    // As if the host had been kept busy between its decision and its first signal.
+    guarded.tree.stop = async (deadline) => {
+      writeFileSync(join(cwd, 'go'), '');
+      await guarded.tree.emptiesBy(Number.POSITIVE_INFINITY);
+      return stop(deadline);
+    };
+    return guarded;
+  };
+  const script = 'echo data > >(for _ in {1..500}; do [ -e go ] || sleep 0.1; done; cat >f)';
+  const owner = new Owner('bash', ['-c', script], { cwd }, { guard });
+  await until("the command's end", () => owner.phase === 'finalizing');
+  owner.cancel('user_request');
+  assert.deepEqual([(await owner.done).outcome, readFileSync(join(cwd, 'f'), 'utf8')], ['succeeded', 'data\n']);
 });
 
 describe('a reader that must be cut off fails the run', { concurrency: 2 }, () => {
