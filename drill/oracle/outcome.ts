@@ -57,8 +57,9 @@ function flawInFailure(trial: Trial, account: Account): string | undefined {
   if (trial.plan.ending.kind === 'missing-program' && exitCode === 127) return undefined;
   if (exitCode !== 125) return 'that is not its exit code';
   const { plan, journal } = trial;
-  if (plan.tree === 'pipe-reader' && trial.asked.size > 0 && journal.ending() && !journal.anySaid('drained'))
-    return undefined;
+  const wasReaderStopped = plan.tree === 'pipe-reader' && journal.ending() && account.tree?.stopped.length;
+  if (wasReaderStopped && trial.asked.size > 0) return undefined;
+  if (account.stopReason === 'watch-failed' && trial.suffered('disk-full', 'root-deleted')) return undefined;
   // A remote command that has not started by then never can.
   if (plan.kind === 'remote' && !hasRun(trial) && trial.suffered('out-of-contact', 'owner-killed')) return undefined;
   // Once a command runs, a stopped supervisor or a full or missing disk must not cost it its outcome.

@@ -13,6 +13,8 @@ export type Harm =
   | 'wedged'
   | 'out-of-contact';
 
+type Listed = readonly { readonly pid: number }[];
+
 /** The fields of a report, a manifest or a status that the oracle reads. */
 export interface Account {
   readonly state?: string;
@@ -23,7 +25,7 @@ export interface Account {
   readonly termination: { kind: string; code?: number; signal?: string } | null;
   readonly stopReason?: string | null;
   readonly teardown?: string;
-  readonly tree?: { empty: boolean; boundary: string | null; spared: readonly { pid: number }[] } | null;
+  readonly tree?: { empty: boolean; boundary: string | null; spared: Listed; stopped: Listed } | null;
   readonly jobs?: Readonly<Record<string, number>>;
   readonly files?: readonly string[];
   readonly unwritten?: readonly string[];
@@ -46,6 +48,8 @@ export class Trial {
   wasSignalled = false;
   /** The parts that were seen to have ended for good before anything could stop them. The run's own command is ''. */
   readonly endedByThemselves = new Set<string>();
+  /** It is a batch that is over, and what it left is being run. Those jobs share its journal. */
+  isResuming = false;
   /** How long the journal was when the tree was first said to be gone. */
   private linesWhenGone: number | undefined;
 
@@ -92,6 +96,7 @@ export class Trial {
 
   /** With no patience: the claim was made already. */
   expectGone(claim: string): void {
+    if (this.isResuming) return;
     const survivors = this.journal.survivors();
     if (survivors.length > 0) this.violate('survivor', `${claim}, yet there is ${survivors.join('; ')}`);
     this.linesWhenGone ??= this.journal.lines().length;

@@ -20,7 +20,7 @@ const AT_THE_GATE: readonly FaultKind[] = [
   'shared-daemon',
   'writing-leftover',
 ];
-const DISK_FAULTS = { 'frozen-disk': 4, 'slow-disk': 4 };
+const DISK_FAULTS = { 'frozen-disk': 5, 'slow-disk': 5 };
 const REMOTE_FAULTS = { 'cut-channel': 10, 'kill-far-supervisor': 10, 'kill-supervisor': 4, 'stop-supervisor': 1 };
 
 /** The faults that such a run can suffer. */
@@ -29,15 +29,16 @@ export function faultsOf(kind: Kind, way: Way, { user, boundary, fakeClock, fewP
   const hasOwnProcess = way !== 'library' && way !== 'thread';
   const isPlain = kind === 'command' || kind === 'monitor';
   return {
-    ...(way === 'mcp' ? { 'kill-mcp-server': 16, 'stop-mcp-server': 10 } : { 'kill-launcher': 5, 'stop-launcher': 4 }),
+    ...(way === 'mcp' ? { 'kill-mcp-server': 32, 'stop-mcp-server': 32 } : { 'kill-launcher': 5, 'stop-launcher': 4 }),
+    ...((way === 'detached' || way === 'mcp') && { 'kill-waiting-supervisor': 4 }),
     'kill-guardian': 3,
     'stop-guardian': 3,
-    'descriptor-limit': 5,
+    'descriptor-limit': 4,
     ...(isDetached(way) && { 'kill-supervisor': isCompound(kind) ? 20 : 10, 'stop-supervisor': 5 }),
-    ...(isDetached(way) && !isCompound(kind) && { 'wedge-supervisor': 3 }),
-    ...(isRecorded(way) && { 'kill-supervisor-and-guardian': 7, 'full-disk': 6, 'delete-root': 3, 'watch-limit': 3 }),
+    ...(isDetached(way) && !isCompound(kind) && { 'wedge-supervisor': 4 }),
+    ...(isRecorded(way) && { 'kill-supervisor-and-guardian': 7, 'full-disk': 6, 'delete-root': 6, 'watch-limit': 5 }),
     ...(isRecorded(way) && { ...DISK_FAULTS, 'pause-finalization': 10 }),
-    ...(kind !== 'stack' && way !== 'thread' && way !== 'cli' && { 'busy-host': 5 }),
+    ...(kind !== 'stack' && way !== 'thread' && way !== 'cli' && { 'busy-host': 3 }),
     ...(kind !== 'stack' && hasOwnProcess && { 'signal-together': 5 }),
     // The daemon starts a session.
     ...(isPlain && boundary !== 'session' && { 'shared-daemon': 5 }),
@@ -52,6 +53,7 @@ export function faultsOf(kind: Kind, way: Way, { user, boundary, fakeClock, fewP
 function momentOf(random: Random, kind: FaultKind): FaultPlan['from'] {
   if (AT_THE_GATE.includes(kind)) return 'gate';
   if (kind === 'wedge-supervisor') return 'start';
+  if (kind === 'kill-waiting-supervisor') return random.pick(['before', 'launch']);
   if (kind === 'cut-channel' || kind === 'kill-far-supervisor') return random.weighted({ launch: 1, gate: 2 });
   if (kind in DISK_FAULTS) return random.weighted({ launch: 2, start: 1, gate: 3, end: 1 });
   return random.weighted({ before: /limit|disk/.test(kind) ? 3 : 0, launch: 4, start: 2, end: 3 });

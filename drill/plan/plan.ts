@@ -32,7 +32,7 @@ export const FAULT_KINDS = [
   ...['full-disk', 'frozen-disk', 'slow-disk', 'delete-root'],
   ...['descriptor-limit', 'process-limit', 'watch-limit', 'clock-jump', 'pid-reuse'],
   ...['pause-finalization', 'busy-host', 'signal-together', 'shared-daemon', 'writing-leftover'],
-  ...['cut-channel', 'kill-far-supervisor'],
+  ...['cut-channel', 'kill-far-supervisor', 'kill-waiting-supervisor'],
 ] as const;
 export type FaultKind = (typeof FAULT_KINDS)[number];
 

@@ -26,8 +26,6 @@ export class Job {
   launcher: Host | undefined;
   isLaunching = true;
   isOver = false;
-  /** It is a batch that is over, and what it left is being run. */
-  isResuming = false;
   /** Its fault has struck, or has missed. */
   isFaultSpent = false;
 

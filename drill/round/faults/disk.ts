@@ -19,7 +19,7 @@ const keeperSays = createInterface(keeper)[Symbol.asyncIterator]();
 
 const sharingItsDisk = ({ round, disk }: Job): Job[] =>
   round.jobs.filter(
-    (other) => (!other.isOver || other.isResuming) && other.disk === disk && isRecorded(other.plan.way),
+    (other) => (!other.isOver || other.trial.isResuming) && other.disk === disk && isRecorded(other.plan.way),
   );
 
 function fillDisk(job: Job): Struck {

@@ -1,4 +1,5 @@
-import { type Seen, send, withWords } from '../../oracle/processes.js';
+import { descriptorsOf } from '../../oracle/leaks.js';
+import { type Seen, see, send, withWords } from '../../oracle/processes.js';
 import { type FaultPlan, isDetached, isRecorded } from '../../plan/plan.js';
 import type { Agent } from '../agent.js';
 import type { Host } from '../host.js';
@@ -99,7 +100,22 @@ function killGuardian(job: Job): Promise<Struck> {
   });
 }
 
+/** One that has no run yet is only a saving, so its death must cost nothing. */
+async function killWaitingSupervisor({ round }: Job): Promise<boolean> {
+  const hasNoRun = ({ pid }: Seen): boolean =>
+    !descriptorsOf(pid).some((file) => file.startsWith(`${round.arena.folder}/`));
+  const waiting = withWords('runhold-supervisor').findLast(
+    (seen) => seen.argv.at(-1)?.startsWith('(waiting)') && hasNoRun(seen),
+  );
+  if (waiting === undefined || !send(waiting, 'SIGSTOP')) return false;
+  const isStopped = await until(() => see(waiting.pid)?.state === 'T', undefined, 500);
+  const isKilled = isStopped === true && hasNoRun(waiting) && send(waiting, 'SIGKILL');
+  send(waiting, 'SIGCONT');
+  return isKilled;
+}
+
 export const SIGNAL_FAULTS = {
+  'kill-waiting-supervisor': killWaitingSupervisor,
   'kill-launcher': killLauncher,
   'stop-launcher': stopLauncher,
   'kill-mcp-server': killServer,

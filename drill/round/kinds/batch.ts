@@ -22,7 +22,7 @@ async function judgeLog(job: Job, { outcome }: Account): Promise<void> {
 /** For a batch that is over, in whatever way. */
 export async function resumeBatch(job: Job, first: Account): Promise<void> {
   const { trial, disk, round } = job;
-  job.isResuming = true;
+  trial.isResuming = true;
   if (disk.full.isOn) trial.harm('disk-full');
   await judgeLog(job, first);
   if (first.outcome !== 'succeeded' && !trial.suffered('root-deleted')) {
@@ -41,7 +41,7 @@ export async function resumeBatch(job: Job, first: Account): Promise<void> {
     trial.note(`resumed, with exit code ${code}: ${lines().join(', ')}: ${host.stderr.slice(-400)}`);
     const wasPruned = code === 2 && job.mayBePruned() && !existsSync(job.manifest.folder);
     if (!wasPruned) judgeResumption(trial, first, lines(), code);
-    trial.expectGone('its resumption is over');
   }
-  job.isResuming = false;
+  trial.isResuming = false;
+  trial.expectGone('it is over, with any resumption');
 }
