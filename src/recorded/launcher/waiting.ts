@@ -1,6 +1,6 @@
 // Most of a launch is the start of the supervisor's runtime. So a host that is likely to launch again keeps one
 // supervisor started and waiting. It is only ever a saving: whenever it will not do, another is started as usual.
-import { clearTimeout, setTimeout } from '../../base/clock.js';
+import { clearTimeout, now, setTimeout } from '../../base/clock.js';
 import { isInOwnContext } from '../../os/host/idle.js';
 import { entryScript } from '../../os/host/installation.js';
 import { hostVariables, type Variable } from '../../os/host/own-start.js';
@@ -14,12 +14,14 @@ const IDLE_MS = 5 * 60 * 1000;
 const AFTER_LAUNCH_MS = 20;
 /** A program that only wanted one run's result has exited by then. */
 const AFTER_RESULT_MS = 100;
+/** Launches that are this close need supervisors faster than one can start, so each starts the next one's at once. */
+const IN_A_ROW_MS = 100;
 const MOST_LAUNCHES_SKIPPED = 32;
 
 let waiting: WaitingSupervisor | undefined;
 /** Starts a supervisor or, while there is one, dismisses it. It never keeps the host alive. */
 let timer: NodeJS.Timeout | undefined;
-let hasLaunched = false;
+let lastAnswerAt: number | undefined;
 let isLongLived = false;
 /** A host that changes between its launches would pay for two supervisors each time, so it tries less and less often. */
 let misses = 0;
@@ -66,14 +68,15 @@ export function expectManyLaunches(): void {
 
 /** A host that goes on after it has had the result of a run is likely to launch another. */
 export function noteResult(): void {
-  if (hasLaunched && !isLongLived) startLater(AFTER_RESULT_MS);
+  if (lastAnswerAt !== undefined && !isLongLived) startLater(AFTER_RESULT_MS);
 }
 
 /** Resolves as `DetachPlatform.startSupervisor` does, or with undefined when no waiting supervisor took the run. */
 export async function askWaitingSupervisor(start: SupervisorStart): Promise<string | null | undefined> {
-  isLongLived ||= hasLaunched;
+  isLongLived ||= lastAnswerAt !== undefined;
   launchesToSkip = Math.max(0, launchesToSkip - 1);
   const supervisor = take();
+  if (lastAnswerAt !== undefined && now() - lastAnswerAt < IN_A_ROW_MS) startLater(0);
   if (supervisor === undefined) return undefined;
   const answer = await supervisor.handOver(start);
   misses = answer === undefined ? misses + 1 : 0;
@@ -83,6 +86,6 @@ export async function askWaitingSupervisor(start: SupervisorStart): Promise<stri
 
 /** Call this when a supervisor has answered. */
 export function noteLaunch(): void {
-  hasLaunched = true;
+  lastAnswerAt = now();
   if (isLongLived) startLater(AFTER_LAUNCH_MS);
 }
