@@ -28,7 +28,12 @@ const isLimit = ({ stopReason }: Account): boolean => stopReason?.endsWith('-lim
 function flawInTermination(trial: Trial, account: Account): string | undefined {
   const ending = endingOf(account);
   if (ending === 'not_started' || ending === 'launch_failed') {
-    return hasRun(trial) ? 'its command ran' : undefined;
+    // A pipeline that fails at a later stage must say that its first had started. A missing program starts none.
+    const ownsUp =
+      trial.plan.ending.kind !== 'missing-program' &&
+      /^(?:exited|signaled|unknown)$/.test(account.stages?.[0]?.termination.kind ?? '');
+    const hasRunUnsaid = ownsUp ? trial.journal.said('started').length > 0 : hasRun(trial);
+    return hasRunUnsaid ? 'its command ran' : undefined;
   }
   const { plan, journal } = trial;
   // A pipeline ends as the last of its stages that failed.

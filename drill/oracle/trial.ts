@@ -26,6 +26,7 @@ export interface Account {
   readonly stopReason?: string | null;
   readonly teardown?: string;
   readonly tree?: { empty: boolean; boundary: string | null; spared: Listed; stopped: Listed } | null;
+  readonly stages?: readonly { termination: { kind: string } }[];
   readonly jobs?: Readonly<Record<string, number>>;
   readonly files?: readonly string[];
   readonly unwritten?: readonly string[];
