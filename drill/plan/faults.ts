@@ -21,7 +21,7 @@ const AT_THE_GATE: readonly FaultKind[] = [
   'writing-leftover',
 ];
 const DISK_FAULTS = { 'frozen-disk': 5, 'slow-disk': 5 };
-const REMOTE_FAULTS = { 'cut-channel': 10, 'kill-far-supervisor': 10, 'kill-supervisor': 4, 'stop-supervisor': 1 };
+const REMOTE_FAULTS = { 'cut-channel': 10, 'kill-far-supervisor': 13, 'kill-supervisor': 4, 'stop-supervisor': 1 };
 
 /** The faults that such a run can suffer. */
 export function faultsOf(kind: Kind, way: Way, { user, boundary, fakeClock, fewPids }: Setting): Weights {
@@ -29,15 +29,15 @@ export function faultsOf(kind: Kind, way: Way, { user, boundary, fakeClock, fewP
   const hasOwnProcess = way !== 'library' && way !== 'thread';
   const isPlain = kind === 'command' || kind === 'monitor';
   return {
-    ...(way === 'mcp' ? { 'kill-mcp-server': 32, 'stop-mcp-server': 32 } : { 'kill-launcher': 5, 'stop-launcher': 4 }),
-    ...((way === 'detached' || way === 'mcp') && { 'kill-waiting-supervisor': 4 }),
+    ...(way === 'mcp' ? { 'kill-mcp-server': 45, 'stop-mcp-server': 45 } : { 'kill-launcher': 5, 'stop-launcher': 4 }),
+    ...((way === 'detached' || way === 'mcp') && { 'kill-waiting-supervisor': 10 }),
     'kill-guardian': 3,
     'stop-guardian': 3,
     'descriptor-limit': 4,
     ...(isDetached(way) && { 'kill-supervisor': isCompound(kind) ? 20 : 10, 'stop-supervisor': 5 }),
     ...(isDetached(way) && !isCompound(kind) && { 'wedge-supervisor': 4 }),
     ...(isRecorded(way) && { 'kill-supervisor-and-guardian': 7, 'full-disk': 6, 'delete-root': 6, 'watch-limit': 5 }),
-    ...(isRecorded(way) && { ...DISK_FAULTS, 'pause-finalization': 10 }),
+    ...(isRecorded(way) && { ...DISK_FAULTS, 'pause-finalization': 14 }),
     ...(kind !== 'stack' && way !== 'thread' && way !== 'cli' && { 'busy-host': 3 }),
     ...(kind !== 'stack' && hasOwnProcess && { 'signal-together': 5 }),
     // The daemon starts a session.

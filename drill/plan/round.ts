@@ -35,7 +35,7 @@ const WAYS: Record<Kind, Partial<Record<Way, number>>> = {
 const KINDS = { command: 162, terminal: 8, limited: 6, pipeline: 8, monitor: 4, suite: 4, stack: 4, batch: 4 };
 /** Each such round must send runhold to its host, so few have one, and those use it often. */
 const SSH_EVERY = 5;
-const REMOTE_WEIGHT = 26;
+const REMOTE_WEIGHT = 30;
 
 /** Far beyond what any run needs, and short of a minute, so that a clock jump that reaches a deadline shows. */
 const DISTANT_TIMEOUT_MS = 50_000;
