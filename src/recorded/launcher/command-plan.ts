@@ -6,7 +6,7 @@ import { BACKGROUND } from '../../options/recording.js';
 import { type Given, published } from '../../options/table.js';
 import type { StoredMatch } from '../../output/text/pattern.js';
 import { type FreePorts, withPorts } from '../../run/options/command.js';
-import { makePlan } from '../../run/options/plan.js';
+import { makePlan, type RunPlan } from '../../run/options/plan.js';
 import { boundaryObstacle } from '../../tree/boundaries.js';
 import { checkLimitsAhead } from '../../tree/limits/enforcer.js';
 import { KILL_MARGIN_MS } from '../../tree/tree.js';
@@ -39,11 +39,22 @@ interface Extras extends Pick<CommandSpec, 'waitsOnlyAfterSuccess' | 'isServer' 
   readonly freePorts?: FreePorts;
 }
 
-export function encodeInput(given: Input): string {
+function encodeInput(given: Input): string {
   const input = BACKGROUND.input.type.parse('input', given);
   const bytes =
     typeof input === 'string' ? Buffer.from(input) : Buffer.from(input.buffer, input.byteOffset, input.byteLength);
   return bytes.toString('base64');
+}
+
+/** The options as plain data, with their times as the plan has read them. */
+export function plainOptions(
+  { input, ...options }: StartOptions,
+  { timeout, idleTimeout }: RunPlan,
+): Pick<CommandSpec, 'options' | 'inputBase64'> {
+  return {
+    options: { ...options, timeout, idleTimeout },
+    inputBase64: input === undefined ? undefined : encodeInput(input),
+  };
 }
 
 /** Refuses here, in the caller, whatever the supervisor's owner would. */
@@ -55,24 +66,14 @@ export function planCommand(
 ): RecordingPlan<'command'> {
   const options = withPorts(given, freePorts);
   const plan = makePlan(file, args, options);
-  const { command, boundary, timeout, idleTimeout } = plan;
+  const { command, boundary } = plan;
   const obstacle = boundary === 'auto' ? null : boundaryObstacle(boundary);
   if (obstacle !== null)
     throw new Refusal(`the ${boundary} boundary is not available: ${obstacle}. See "runhold doctor"`, 'unavailable');
   if (plan.limits) checkLimitsAhead(plan.limits, boundary);
-  const { input, ...plain } = options;
   return {
     kind: 'command',
-    spec: {
-      file,
-      args,
-      options: { ...plain, timeout, idleTimeout },
-      inputBase64: input === undefined ? undefined : encodeInput(input),
-      waitsOnlyAfterSuccess,
-      isServer,
-      ready,
-      session,
-    },
+    spec: { file, args, ...plainOptions(options, plan), waitsOnlyAfterSuccess, isServer, ready, session },
     command: [file, ...args],
     cwd: resolve(workingDirectory(), command.cwd ?? '.'),
     env: options.env,

@@ -6,7 +6,7 @@ import { engineOf, REMOTE, type RemoteOptions } from '../../options/remote.js';
 import { omitOptions, published } from '../../options/table.js';
 import { makePlan } from '../../run/options/plan.js';
 import { KILL_MARGIN_MS } from '../../tree/tree.js';
-import { type CommandSpec, encodeInput } from './command-plan.js';
+import { type CommandSpec, plainOptions } from './command-plan.js';
 import { overridesOf } from './naming.js';
 import { planRemote } from './remote-spec.js';
 import { type RecordingPlan, workingDirectory } from './request.js';
@@ -43,20 +43,10 @@ export function planOnHost(
   { waitsOnlyAfterSuccess, isServer, ready }: Extras,
 ): RecordingPlan<'command'> {
   const plan = makePlan(file, args, options);
-  const { input, cwd, workspace: _, ...plain } = options;
-  const { timeout, idleTimeout } = plan;
+  const { cwd, workspace: _, ...forHost } = options;
   return {
     kind: 'command',
-    spec: {
-      file,
-      args,
-      options: { ...plain, timeout, idleTimeout },
-      inputBase64: input === undefined ? undefined : encodeInput(input),
-      waitsOnlyAfterSuccess,
-      isServer,
-      ready,
-      remote,
-    },
+    spec: { file, args, ...plainOptions(forHost, plan), waitsOnlyAfterSuccess, isServer, ready, remote },
     command: [file, ...args],
     cwd,
     env: options.env,
