@@ -20,8 +20,6 @@ test("a service's log has the tail, cursors and search of a run's, in the CLI an
   await p.cli(['wait', id]);
   assert.equal((await logs(p, id, '--tail', '2')).stdout, '5999\n6000\n');
   assert.equal((await logs(p, id, '--grep', '^77$', '--context', '1')).stdout, '76\n77\n78\n');
-  // The log has ended, though the run is kept.
-  assert.equal((await logs(p, id, '--follow')).stdout, numbers(6000));
   const { nextCursor } = await page(p, id, '--head', '2');
   assert.equal((await logs(p, id, '--cursor', nextCursor, '--head', '1')).stdout, '3\n');
   assert.match((await p.cli(['logs', id, '--cursor', nextCursor])).stderr, /from another run's log/);
@@ -29,10 +27,15 @@ test("a service's log has the tail, cursors and search of a run's, in the CLI an
 
   const runs = await require(LIBRARY).openRuns({ root: p.root });
   const { text, done } = await runs.logs(id, { resource: 'loud', cursor: nextCursor, tail: 1 });
-  assert.deepEqual([text, done], ['6000\n', true]);
+  assert.deepEqual([text, done], ['6000\n', false]);
   assert.equal((await runs.grep(id, '^600.?$', { resource: 'loud' })).text, '600\n6000\n');
   assert.equal((await runs.serviceLog(id, 'loud', { head: 1 })).text, '1\n');
+
+  // The log of a kept suite's service ends at the teardown.
+  const following = logs(p, id, '--follow');
   assert.deepEqual([(await runs.teardown(id)).teardown, p.survivors()], ['confirmed', []]);
+  assert.equal((await following).stdout, numbers(6000));
+  assert.equal((await runs.logs(id, { resource: 'loud', cursor: nextCursor, tail: 1 })).done, true);
 });
 
 test('--max-log caps it, and the size of the root counts it and can drop it', async () => {
