@@ -1,4 +1,4 @@
-import type { Items } from '../batch/items.js';
+import type { Items } from '../batch/items/items.js';
 import type { EachOptions, ResumeOptions } from '../batch/library.js';
 import type { BatchResult } from '../batch/result.js';
 import type { DetachedEachOptions } from '../options/batch.js';

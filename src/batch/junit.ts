@@ -4,7 +4,7 @@ import type { StackContext } from '../stack/context.js';
 import { CommandOutput } from '../stack/output.js';
 import { ReportFiles } from '../suite/reports/files.js';
 import type { AttemptResult, ScenarioResult } from '../suite/result.js';
-import type { Item } from './job-file.js';
+import type { Item } from './record/job-file.js';
 import type { BatchResult } from './result.js';
 import type { JobAttempt } from './runner.js';
 

@@ -12,12 +12,12 @@ import { findTarget, mustBeRun } from '../store/index/target.js';
 import { runRef } from '../store/root/layout.js';
 import { findRoot } from '../store/root/root.js';
 import { BatchRun } from './batch-run.js';
-import { groupsOf, type ItemGroups, type Items } from './items.js';
+import { groupsOf, type ItemGroups, type Items } from './items/items.js';
+import { sendItems } from './items/sending.js';
 import { launchBatch } from './launch.js';
 import { planBatch } from './plan.js';
+import { planResumed } from './record/resume.js';
 import type { BatchResult, JobResult } from './result.js';
-import { planResumed } from './resume.js';
-import { sendItems } from './sending.js';
 
 /** What a batch takes only when it runs in the caller's process. */
 const ATTACHED_ONLY = {

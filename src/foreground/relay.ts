@@ -6,7 +6,7 @@ import { isSameFile } from '../os/files/types.js';
 import { platform } from '../os/platform.js';
 import { errorCode } from '../os/system-error.js';
 import type { OutputMode, StreamName } from '../os/types.js';
-import { Holdback } from '../run/holdback.js';
+import { Holdback } from '../run/streams/holdback.js';
 
 export const DESCRIPTOR: Record<StreamName, number> = { stdout: 1, stderr: 2 };
 /** A descriptor that someone else made non-blocking gives no way to wait on it but to try again. */

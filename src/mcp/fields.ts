@@ -4,7 +4,7 @@ import * as z from 'zod/v4';
 import { RUN_STATES } from '../api/internal/status.js';
 import { OUTCOMES, VERDICTS } from '../lifecycle/outcome.js';
 import { CONDITIONS } from '../options/readiness.js';
-import { RESULT_BYTES } from './budget.js';
+import { RESULT_BYTES } from './answers/budget.js';
 import { count, fieldsOf } from './options.js';
 
 /** In a description, it stands for the server's `--max-wait` in seconds. */

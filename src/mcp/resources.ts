@@ -10,7 +10,7 @@ import {
 import { excerptOf, sizeOfFile, textOfFile } from '../api/internal/logs.js';
 import { mustObserve, type Observed, type RunRef, readStatus } from '../api/internal/status.js';
 import { quote, Refusal } from '../base/errors.js';
-import { briefCommand, fullStatus } from './describe.js';
+import { briefCommand, fullStatus } from './answers/describe.js';
 import type { Workspace } from './workspace.js';
 
 const LOG_BYTES = 256 * 1024;

@@ -2,14 +2,14 @@
 import type { CallToolResult, McpServer, ServerContext } from '@modelcontextprotocol/server';
 import { declaresTasksExtension, type TasksExtension } from '@modelcontextprotocol/server/ext/tasks';
 import * as z from 'zod/v4';
-import type { Delivery } from '../api/internal/news.js';
-import type { Showing } from '../api/internal/shown.js';
+import type { Delivery } from '../api/internal/serving/news.js';
+import type { Showing } from '../api/internal/serving/shown.js';
 import { now, settlesBy } from '../base/clock.js';
 import { codeOf, messageOf, RunholdError } from '../base/errors.js';
-import { RESULT_BYTES, within } from './budget.js';
-import type { ResultForm } from './clients.js';
+import { RESULT_BYTES, within } from './answers/budget.js';
+import type { ResultForm } from './answers/clients.js';
+import { toErrorResult, toResult, withNotifications } from './answers/result.js';
 import { argumentReader, publishedInput } from './input-schema.js';
-import { toErrorResult, toResult, withNotifications } from './result.js';
 import type { Call, Reply, ServerParts, Tool } from './tool.js';
 import type { Transport } from './transport.js';
 

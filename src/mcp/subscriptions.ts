@@ -1,7 +1,7 @@
 // Change notifications. Nothing is watched until a client asks.
 
 import type { JSONRPCMessage, Server } from '@modelcontextprotocol/server';
-import { listSubject, runSubject, type Subject, watch, whenFound } from '../api/internal/watch.js';
+import { listSubject, runSubject, type Subject, watch, whenFound } from '../api/internal/serving/watch.js';
 import { codeOf } from '../base/errors.js';
 import { listed, parseUri } from './resources.js';
 import type { Workspace } from './workspace.js';

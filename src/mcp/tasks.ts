@@ -11,14 +11,14 @@ import {
   type Task,
   type TaskStore,
 } from '@modelcontextprotocol/server/ext/tasks';
-import { toldBy } from '../api/internal/news.js';
+import { toldBy } from '../api/internal/serving/news.js';
 import { hasEnded, readStatus } from '../api/internal/status.js';
 import type { RunStatus } from '../api/recorded.js';
-import { RESULT_BYTES, within } from './budget.js';
-import type { ResultForm } from './clients.js';
-import { headline } from './describe.js';
-import { disarm, toResult } from './result.js';
-import { runAnswer } from './run-answer.js';
+import { RESULT_BYTES, within } from './answers/budget.js';
+import type { ResultForm } from './answers/clients.js';
+import { headline } from './answers/describe.js';
+import { disarm, toResult } from './answers/result.js';
+import { runAnswer } from './answers/run-answer.js';
 import type { ServerParts } from './tool.js';
 
 const POLL_MS = 1000;

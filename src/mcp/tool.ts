@@ -1,9 +1,9 @@
 import type { ToolAnnotations } from '@modelcontextprotocol/server';
 import type * as z from 'zod/v4';
-import type { Inbox, Told } from '../api/internal/news.js';
-import type { Sessions } from '../api/internal/sessions.js';
-import type { Showing, ShownOutput } from '../api/internal/shown.js';
-import type { Starter } from '../api/internal/starter.js';
+import type { Inbox, Told } from '../api/internal/serving/news.js';
+import type { Sessions } from '../api/internal/serving/sessions.js';
+import type { Showing, ShownOutput } from '../api/internal/serving/shown.js';
+import type { Starter } from '../api/internal/serving/starter.js';
 import type { RunRef } from '../api/internal/status.js';
 import type { Workspace } from './workspace.js';
 

@@ -1,5 +1,5 @@
 // Default variables that keep a command from waiting in a pager, an editor or a prompt that the model cannot see.
-import type { Place } from '../api/internal/starter.js';
+import type { Place } from '../api/internal/serving/starter.js';
 
 type Variables = NonNullable<Place['env']>;
 

@@ -1,5 +1,5 @@
 import { relative, sep } from 'node:path';
-import { WorkspaceRuns } from '../api/internal/workspace.js';
+import { WorkspaceRuns } from '../api/internal/serving/workspace.js';
 
 /** The server's runs, and its paths as a result shows them. */
 export class Workspace extends WorkspaceRuns {

@@ -22,7 +22,7 @@ import type { RunChild } from './terminal/terminal.js';
 const STATUS_PATIENCE_MS = 200;
 
 const terminals = (): typeof import('./terminal/terminal.js') => require('./terminal/terminal.js');
-const wiring = (): typeof import('./wiring.js') => require('./wiring.js');
+const wiring = (): typeof import('./streams/wiring.js') => require('./streams/wiring.js');
 
 export interface ExecutionEvents {
   /** The command has ended, and with `leftovers: "wait"` its tree too. Or the tree has passed a limit. */

@@ -5,8 +5,8 @@ import { Scrubber, type Secrets } from '../output/scrub/scrub.js';
 import { LF } from '../output/text/controls.js';
 import { Excerpt } from '../output/text/excerpt.js';
 import type { LabelledSource } from '../output/text/labelled.js';
-import { Holdback } from '../run/holdback.js';
 import type { Hosting } from '../run/hosting.js';
+import { Holdback } from '../run/streams/holdback.js';
 
 const DEFAULT_LIMIT = 64 * 1024;
 

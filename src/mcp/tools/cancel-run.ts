@@ -1,11 +1,11 @@
 import * as z from 'zod/v4';
-import { toldBy } from '../../api/internal/news.js';
+import { toldBy } from '../../api/internal/serving/news.js';
 import { idOf } from '../../api/internal/status.js';
 import { CANCEL } from '../../options/queries.js';
-import { briefStatus, headline } from '../describe.js';
+import { briefStatus, headline } from '../answers/describe.js';
+import { sentences } from '../answers/run-answer.js';
 import { runId, runOutput } from '../fields.js';
 import { fieldsOf, optionsOf } from '../options.js';
-import { sentences } from '../run-answer.js';
 import { defineTool } from '../tool.js';
 
 /** It leaves time to clean up after a supervisor that had to be killed. */

@@ -3,11 +3,11 @@ import { labelOf, logTotals, sizeOfFile } from '../../api/internal/logs.js';
 import { type RunRef, readStatus, wholeOf } from '../../api/internal/status.js';
 import type { RunStatus } from '../../api/recorded.js';
 import { refuse } from '../../base/errors.js';
-import { fitting } from '../budget.js';
-import { briefStatus, describeService, shortId } from '../describe.js';
+import { fitting } from '../answers/budget.js';
+import { briefStatus, describeService, shortId } from '../answers/describe.js';
+import { callOf, sentences } from '../answers/run-answer.js';
 import { cursor, runId, runOutput } from '../fields.js';
 import { reportsOf, uriOf } from '../resources.js';
-import { callOf, sentences } from '../run-answer.js';
 import { defineTool, READS } from '../tool.js';
 
 const LISTS = ['reports', 'services', 'serviceLogs'] as const;

@@ -1,11 +1,11 @@
 import * as z from 'zod/v4';
 import { mustObserve, wholeOf } from '../../api/internal/status.js';
 import { EVENTS } from '../../options/queries.js';
-import { fitting } from '../budget.js';
-import { briefStatus, shortId } from '../describe.js';
+import { fitting } from '../answers/budget.js';
+import { briefStatus, shortId } from '../answers/describe.js';
+import { callOf } from '../answers/run-answer.js';
 import { runId, runOutput } from '../fields.js';
 import { fieldsOf, optionsOf } from '../options.js';
-import { callOf } from '../run-answer.js';
 import { defineTool, READS } from '../tool.js';
 
 export const getRunEventsTool = defineTool({

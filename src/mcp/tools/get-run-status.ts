@@ -1,6 +1,6 @@
 import * as z from 'zod/v4';
-import { fitting } from '../budget.js';
-import { fullStatus, headline, oneLine } from '../describe.js';
+import { fitting } from '../answers/budget.js';
+import { fullStatus, headline, oneLine } from '../answers/describe.js';
 import { runId, runOutput, waitingOutput } from '../fields.js';
 import { defineTool, READS } from '../tool.js';
 

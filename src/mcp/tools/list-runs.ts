@@ -1,12 +1,12 @@
 import * as z from 'zod/v4';
-import { listCursorOf } from '../../api/internal/workspace.js';
+import { listCursorOf } from '../../api/internal/serving/workspace.js';
 import type { RunSummary } from '../../api/recorded.js';
 import { LIST } from '../../options/queries.js';
-import { fitting } from '../budget.js';
-import { listedStatus, rowOf } from '../describe.js';
+import { fitting } from '../answers/budget.js';
+import { listedStatus, rowOf } from '../answers/describe.js';
+import { callOf, sentences } from '../answers/run-answer.js';
 import { cursor, runOutput } from '../fields.js';
 import { fieldsOf, optionsOf } from '../options.js';
-import { callOf, sentences } from '../run-answer.js';
 import { defineTool, READS } from '../tool.js';
 
 export const listRunsTool = defineTool({

@@ -1,15 +1,15 @@
 import * as z from 'zod/v4';
 import type { Work } from '../../api/internal/launch.js';
-import type { Place } from '../../api/internal/starter.js';
+import type { Place } from '../../api/internal/serving/starter.js';
 import { readStatus } from '../../api/internal/status.js';
 import { Refusal, spell } from '../../base/errors.js';
 import { COMMAND } from '../../options/command.js';
 import { MONITOR, RECORD, WATCH } from '../../options/recording.js';
 import { omitOptions } from '../../options/table.js';
+import { newsOf } from '../answers/news.js';
+import { waitHint } from '../answers/run-answer.js';
 import * as fields from '../fields.js';
-import { newsOf } from '../news.js';
 import { fieldsOf, optionsOf } from '../options.js';
-import { waitHint } from '../run-answer.js';
 import { defineTool, EXECUTES } from '../tool.js';
 import { unattended } from '../unattended.js';
 import { commandOf, streamsOf, withStart } from './starting.js';

@@ -1,8 +1,8 @@
 import * as z from 'zod/v4';
 import { beforeTail, cutText, describeLongLines, excerptOf, searchLog } from '../../api/internal/logs.js';
-import { type Told, toldBy } from '../../api/internal/news.js';
 import { readScreen, type Screen } from '../../api/internal/screen.js';
-import type { Showing } from '../../api/internal/shown.js';
+import { type Told, toldBy } from '../../api/internal/serving/news.js';
+import type { Showing } from '../../api/internal/serving/shown.js';
 import {
   hasEnded,
   idOf,
@@ -14,12 +14,12 @@ import {
 } from '../../api/internal/status.js';
 import { Refusal } from '../../base/errors.js';
 import { GREP, LOG_CHOICE, LOGS } from '../../options/queries.js';
-import { briefStatus, headline, shortId } from '../describe.js';
+import { briefStatus, headline, shortId } from '../answers/describe.js';
+import { callForObservations } from '../answers/news.js';
+import { callOf, excerptAnswer, lossSentence, sentences } from '../answers/run-answer.js';
+import { screenAnswer } from '../answers/screen.js';
 import { maxBytes, runId, runOutput, textOutput } from '../fields.js';
-import { callForObservations } from '../news.js';
 import { fieldsOf, optionsOf } from '../options.js';
-import { callOf, excerptAnswer, lossSentence, sentences } from '../run-answer.js';
-import { screenAnswer } from '../screen.js';
 import { type Answer, defineTool, READS, type Reply } from '../tool.js';
 import type { Workspace } from '../workspace.js';
 

@@ -2,7 +2,7 @@ import { existsSync, realpathSync } from 'node:fs';
 import { relative, resolve } from 'node:path';
 import * as z from 'zod/v4';
 import type { Work } from '../../api/internal/launch.js';
-import type { Place } from '../../api/internal/starter.js';
+import type { Place } from '../../api/internal/serving/starter.js';
 import { suiteWork } from '../../api/internal/suite.js';
 import { refuse } from '../../base/errors.js';
 import { RECORD } from '../../options/recording.js';

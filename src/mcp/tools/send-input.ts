@@ -1,14 +1,14 @@
 import * as z from 'zod/v4';
 import { checkCursor } from '../../api/internal/logs.js';
-import { toldBy } from '../../api/internal/news.js';
-import { awaitMatch, awaitResponse, checkPattern } from '../../api/internal/response.js';
+import { toldBy } from '../../api/internal/serving/news.js';
+import { awaitMatch, awaitResponse, checkPattern } from '../../api/internal/serving/response.js';
 import { idOf, mustObserve, readStatus } from '../../api/internal/status.js';
 import { Refusal } from '../../base/errors.js';
 import { SEND } from '../../options/queries.js';
+import { runAnswer, withReadiness } from '../answers/run-answer.js';
+import { drawingSince } from '../answers/screen.js';
 import * as fields from '../fields.js';
 import { fieldsOf, optionsOf } from '../options.js';
-import { runAnswer, withReadiness } from '../run-answer.js';
-import { drawingSince } from '../screen.js';
 import { defineTool, EXECUTES } from '../tool.js';
 
 const SEND_SECONDS = 10;

@@ -1,5 +1,5 @@
 import * as z from 'zod/v4';
-import { readAlerts, toldBy } from '../../api/internal/news.js';
+import { readAlerts, toldBy } from '../../api/internal/serving/news.js';
 import {
   askService,
   findStack,
@@ -14,10 +14,10 @@ import { isLive, type RunRef, readStatus } from '../../api/internal/status.js';
 import { describePorts } from '../../api/internal/wording.js';
 import { now, settlesBy } from '../../base/clock.js';
 import { quote, Refusal } from '../../base/errors.js';
-import { cut, fitting } from '../budget.js';
-import { briefStatus, headline, oneLine } from '../describe.js';
+import { cut, fitting } from '../answers/budget.js';
+import { briefStatus, headline, oneLine } from '../answers/describe.js';
+import { sentences } from '../answers/run-answer.js';
 import * as fields from '../fields.js';
-import { sentences } from '../run-answer.js';
 import { type Call, defineTool, EXECUTES, type Reply } from '../tool.js';
 
 const input = {

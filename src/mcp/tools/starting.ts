@@ -1,16 +1,16 @@
 // The arguments and replies that the starting tools have in common.
 
-import { toldBy } from '../../api/internal/news.js';
 import { unlessInputIsNeeded } from '../../api/internal/quiet.js';
-import type { SessionStart as Started } from '../../api/internal/sessions.js';
-import type { HostWording } from '../../api/internal/starter.js';
+import { toldBy } from '../../api/internal/serving/news.js';
+import type { SessionStart as Started } from '../../api/internal/serving/sessions.js';
+import type { HostWording } from '../../api/internal/serving/starter.js';
 import { hasEnded } from '../../api/internal/status.js';
 import type { RunStatus } from '../../api/recorded.js';
 import { Refusal } from '../../base/errors.js';
-import { fitting } from '../budget.js';
-import { oneLine, rowOf } from '../describe.js';
-import { runAnswer, sentences, withLive } from '../run-answer.js';
-import { drawingSince } from '../screen.js';
+import { fitting } from '../answers/budget.js';
+import { oneLine, rowOf } from '../answers/describe.js';
+import { runAnswer, sentences, withLive } from '../answers/run-answer.js';
+import { drawingSince } from '../answers/screen.js';
 import type { Answer, Call, Reply } from '../tool.js';
 
 const LISTING_BYTES = 2500;

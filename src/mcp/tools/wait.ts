@@ -1,12 +1,12 @@
 import * as z from 'zod/v4';
-import { awaitNews, type NewsTarget, targetsOf } from '../../api/internal/news.js';
 import { unlessInputIsNeeded } from '../../api/internal/quiet.js';
-import type { Search } from '../../api/internal/shown.js';
+import { awaitNews, type NewsTarget, targetsOf } from '../../api/internal/serving/news.js';
+import type { Search } from '../../api/internal/serving/shown.js';
 import { idOf, type RunRef, readStatus } from '../../api/internal/status.js';
+import { type News, newsOf } from '../answers/news.js';
+import { outputSince, type RunAnswer, waitHint, withLive, withReadiness } from '../answers/run-answer.js';
+import { drawingSince } from '../answers/screen.js';
 import * as fields from '../fields.js';
-import { type News, newsOf } from '../news.js';
-import { outputSince, type RunAnswer, waitHint, withLive, withReadiness } from '../run-answer.js';
-import { drawingSince } from '../screen.js';
 import { defineTool, READS } from '../tool.js';
 
 const MAX_RUNS = 12;

@@ -1,6 +1,6 @@
 import type { StreamName } from '../../os/types.js';
 import type { StreamReport } from '../../output/capture.js';
-import { Holdback } from '../holdback.js';
+import { Holdback } from './holdback.js';
 
 /** `chunk` is valid only during the call. A promise pauses the stream. */
 export type OutputListener = (chunk: Buffer, stream: StreamName) => Promise<void> | undefined;

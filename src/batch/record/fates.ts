@@ -1,6 +1,6 @@
 // What a batch's record says of its jobs.
-import type { Verdict } from '../lifecycle/outcome.js';
-import type { RunRef } from '../store/root/layout.js';
+import type { Verdict } from '../../lifecycle/outcome.js';
+import type { RunRef } from '../../store/root/layout.js';
 import type { Held } from './held.js';
 import { readJobLines } from './job-file.js';
 

@@ -2,16 +2,16 @@
 // run again, so after a crash this copy is what `resume` shows. Jobs share files, since a file costs too much for a short job.
 import { closeSync, createReadStream, rmSync, statSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { nextTurn } from '../base/clock.js';
-import { createDirectory, openPrivate } from '../os/files/private.js';
-import type { StreamName } from '../os/types.js';
-import { STREAMS } from '../output/log/format.js';
-import { REDACTED, Scrubber, type Secrets } from '../output/scrub/scrub.js';
-import { encodeFrame, frameReader } from '../remote/channel/frames.js';
-import { type RunRef, runFile } from '../store/root/layout.js';
-import type { Printed } from './output.js';
-import type { JobRunner, OutputSink } from './runner.js';
-import type { Spool } from './spool.js';
+import { nextTurn } from '../../base/clock.js';
+import { createDirectory, openPrivate } from '../../os/files/private.js';
+import type { StreamName } from '../../os/types.js';
+import { STREAMS } from '../../output/log/format.js';
+import { REDACTED, Scrubber, type Secrets } from '../../output/scrub/scrub.js';
+import { encodeFrame, frameReader } from '../../remote/channel/frames.js';
+import { type RunRef, runFile } from '../../store/root/layout.js';
+import type { Printed } from '../output.js';
+import type { JobRunner, OutputSink } from '../runner.js';
+import type { Spool } from '../spool.js';
 
 /** Where one job's output is, as frames that each name their stream. */
 export interface Held {

@@ -1,12 +1,12 @@
 // How the items reach a detached batch. Its launcher stays until its input has ended, and sends them on as they come.
-import { messageOf } from '../base/errors.js';
-import { createDirectory } from '../os/files/private.js';
-import type { Channel } from '../os/files/types.js';
-import { platform } from '../os/platform.js';
-import type { ProcessIdentity } from '../os/types.js';
-import { InputLine } from '../recorded/client/send.js';
-import { type InputMessage, linesFrom } from '../recorded/supervisor/input.js';
-import { type RunRef, runFile } from '../store/root/layout.js';
+import { messageOf } from '../../base/errors.js';
+import { createDirectory } from '../../os/files/private.js';
+import type { Channel } from '../../os/files/types.js';
+import { platform } from '../../os/platform.js';
+import type { ProcessIdentity } from '../../os/types.js';
+import { InputLine } from '../../recorded/client/send.js';
+import { type InputMessage, linesFrom } from '../../recorded/supervisor/input.js';
+import { type RunRef, runFile } from '../../store/root/layout.js';
 import type { ItemGroups } from './items.js';
 
 /** Only `eof` ends the input. A launcher that hangs up without it has died. */

@@ -4,15 +4,15 @@
 // writes, and a flush for each job would cost more than a short job does. So a `mayStart` line, which is flushed,
 // allows some starts ahead, and after a power cut each job that it covers and that has no `end` may have run.
 import { closeSync, createReadStream, existsSync } from 'node:fs';
-import { now } from '../base/clock.js';
-import type { Verdict } from '../lifecycle/outcome.js';
-import { fsync } from '../os/files/async.js';
-import { flushDirectoryAhead, openPrivate } from '../os/files/private.js';
-import { appendLine } from '../store/root/append.js';
-import { type RunRef, runFile } from '../store/root/layout.js';
-import { parseObject } from '../store/root/read-file.js';
+import { now } from '../../base/clock.js';
+import type { Verdict } from '../../lifecycle/outcome.js';
+import { fsync } from '../../os/files/async.js';
+import { flushDirectoryAhead, openPrivate } from '../../os/files/private.js';
+import { appendLine } from '../../store/root/append.js';
+import { type RunRef, runFile } from '../../store/root/layout.js';
+import { parseObject } from '../../store/root/read-file.js';
+import { splitAt } from '../items/items.js';
 import type { Held } from './held.js';
-import { splitAt } from './items.js';
 
 export interface Item {
   /** Its place in the first input, from 1. A resumed batch keeps it. */

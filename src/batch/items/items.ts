@@ -1,7 +1,7 @@
 // Where a batch's items come from. They travel in groups, so that a long list costs few turns of the event loop.
-import { nextTurn } from '../base/clock.js';
-import { quote, Refusal, refuse } from '../base/errors.js';
-import { fromBytes } from '../os/host/raw-bytes.js';
+import { nextTurn } from '../../base/clock.js';
+import { quote, Refusal, refuse } from '../../base/errors.js';
+import { fromBytes } from '../../os/host/raw-bytes.js';
 
 /** An item may hold bytes that are not UTF-8, in the form of os/host/raw-bytes.ts. */
 export type ItemGroups = AsyncIterable<readonly string[]>;

@@ -1,12 +1,12 @@
 // The wait for what a program prints in answer to its input.
-import { nextTurn, now } from '../../base/clock.js';
-import { compilePattern } from '../../output/text/pattern.js';
-import { awaitRunReady, type RunReadiness } from '../../recorded/client/ready.js';
-import { hasEnded } from '../../recorded/client/wait.js';
-import { whenChanged } from '../../store/root/changes.js';
-import type { RunRef } from '../../store/root/layout.js';
-import { mustObserve } from '../../store/run/status.js';
-import { logReaderOf, openLog } from '../../store/streams/logs.js';
+import { nextTurn, now } from '../../../base/clock.js';
+import { compilePattern } from '../../../output/text/pattern.js';
+import { awaitRunReady, type RunReadiness } from '../../../recorded/client/ready.js';
+import { hasEnded } from '../../../recorded/client/wait.js';
+import { whenChanged } from '../../../store/root/changes.js';
+import type { RunRef } from '../../../store/root/layout.js';
+import { mustObserve } from '../../../store/run/status.js';
+import { logReaderOf, openLog } from '../../../store/streams/logs.js';
 
 export interface SentInput {
   /** The end of the log before the input. */

@@ -1,12 +1,12 @@
 // A run's status in the words and fields of a result.
 
-import { cleanText, describeLongLines } from '../api/internal/logs.js';
-import { hasEnded, idOf, mintedSecond } from '../api/internal/status.js';
-import { commandLine, describeRun, treeLines } from '../api/internal/wording.js';
-import type { RunStatus, RunSummary } from '../api/recorded.js';
-import type { Resource } from '../api/suites.js';
+import { cleanText, describeLongLines } from '../../api/internal/logs.js';
+import { hasEnded, idOf, mintedSecond } from '../../api/internal/status.js';
+import { commandLine, describeRun, treeLines } from '../../api/internal/wording.js';
+import type { RunStatus, RunSummary } from '../../api/recorded.js';
+import type { Resource } from '../../api/suites.js';
+import type { Workspace } from '../workspace.js';
 import { cut, fitting } from './budget.js';
-import type { Workspace } from './workspace.js';
 
 const COMMAND_CHARACTERS = 160;
 const MESSAGE_CHARACTERS = 300;

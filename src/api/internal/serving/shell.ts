@@ -1,7 +1,7 @@
 import { resolve } from 'node:path';
-import { quote, Refusal } from '../../base/errors.js';
-import { platform } from '../../os/platform.js';
-import { describeCommand } from '../../run/options/command.js';
+import { quote, Refusal } from '../../../base/errors.js';
+import { platform } from '../../../os/platform.js';
+import { describeCommand } from '../../../run/options/command.js';
 
 /**
  * The shell for an agent's text: the chosen one, else bash, which is what models write for, else the system's. It is

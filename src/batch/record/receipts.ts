@@ -1,8 +1,8 @@
 // Records which jobs' output has arrived, so that `resume` shows only the rest.
 import { once } from 'node:events';
-import { at, now, settlesBy } from '../base/clock.js';
-import { appendPrivate } from '../os/files/private.js';
-import { type RunRef, runFile } from '../store/root/layout.js';
+import { at, now, settlesBy } from '../../base/clock.js';
+import { appendPrivate } from '../../os/files/private.js';
+import { type RunRef, runFile } from '../../store/root/layout.js';
 import type { Held, HeldOutput } from './held.js';
 import type { JobFile } from './job-file.js';
 

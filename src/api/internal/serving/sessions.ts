@@ -2,17 +2,17 @@
 import { statSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join, resolve } from 'node:path';
-import { quote, Refusal, refuse } from '../../base/errors.js';
-import type { Variables } from '../../options/command.js';
-import { createDirectory } from '../../os/files/private.js';
-import type { Receiver } from '../../os/files/types.js';
-import { fromBytes, toPath } from '../../os/host/raw-bytes.js';
-import { platform } from '../../os/platform.js';
-import type { RunRef } from '../../store/root/layout.js';
-import { isLive, observe } from '../../store/run/status.js';
-import { guard } from '../../tree/guardian.js';
-import { type FolderCleanup, folderName, removeFolder } from '../../tree/temporary-folder.js';
-import type { Work } from './launch.js';
+import { quote, Refusal, refuse } from '../../../base/errors.js';
+import type { Variables } from '../../../options/command.js';
+import { createDirectory } from '../../../os/files/private.js';
+import type { Receiver } from '../../../os/files/types.js';
+import { fromBytes, toPath } from '../../../os/host/raw-bytes.js';
+import { platform } from '../../../os/platform.js';
+import type { RunRef } from '../../../store/root/layout.js';
+import { isLive, observe } from '../../../store/run/status.js';
+import { guard } from '../../../tree/guardian.js';
+import { type FolderCleanup, folderName, removeFolder } from '../../../tree/temporary-folder.js';
+import type { Work } from '../launch.js';
 import type { Place, StartArgs, Started, Starter } from './starter.js';
 
 export type CommandWork = Extract<Work, { kind: 'command' }>;

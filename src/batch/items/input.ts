@@ -1,12 +1,12 @@
 // A batch's items as its supervisor gets them: from its own caller, from a launcher, or from the batch that it resumes.
-import { writeDurably } from '../os/files/private.js';
-import type { Recording } from '../recorded/supervisor/recording.js';
-import { type StoredStart, storable } from '../recorded/supervisor/restart.js';
-import { runFile } from '../store/root/layout.js';
-import type { HeldOutput } from './held.js';
+import { writeDurably } from '../../os/files/private.js';
+import type { Recording } from '../../recorded/supervisor/recording.js';
+import { type StoredStart, storable } from '../../recorded/supervisor/restart.js';
+import { runFile } from '../../store/root/layout.js';
+import type { BatchSpec } from '../plan.js';
+import type { HeldOutput } from '../record/held.js';
+import type { Input, Item, JobFile } from '../record/job-file.js';
 import type { ItemGroups } from './items.js';
-import type { Input, Item, JobFile } from './job-file.js';
-import type { BatchSpec } from './plan.js';
 
 /** local/batch.json: how to resume it. */
 export interface StoredBatch
@@ -74,7 +74,7 @@ export async function inputOf(
   own?: ItemGroups,
 ): Promise<Input> {
   await storeStart(recording, spec);
-  if (spec.resumes) return (await import('./remaining.js')).takeOver(recording, spec.resumes, file, held);
+  if (spec.resumes) return (await import('../record/remaining.js')).takeOver(recording, spec.resumes, file, held);
   if (own) return recorded(recording, file, own);
   const { groups, close } = (await import('./sending.js')).receiveItems(recording.run, spec.sender);
   return recorded(recording, file, groups, close);

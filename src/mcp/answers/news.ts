@@ -12,14 +12,14 @@ import {
   type Told,
   toldBy,
   type Wording,
-} from '../api/internal/news.js';
-import type { ShownOutput } from '../api/internal/shown.js';
-import { hasEnded, type Observed, type RunRef, readStatus, summarize } from '../api/internal/status.js';
-import type { RunStatus } from '../api/recorded.js';
+} from '../../api/internal/serving/news.js';
+import type { ShownOutput } from '../../api/internal/serving/shown.js';
+import { hasEnded, type Observed, type RunRef, readStatus, summarize } from '../../api/internal/status.js';
+import type { RunStatus } from '../../api/recorded.js';
+import type { Workspace } from '../workspace.js';
 import { cut, fitting, sizeOf } from './budget.js';
 import { briefStatus, handleOf, headline, shortId } from './describe.js';
 import { callOf, outputSince, type RunAnswer, sentences } from './run-answer.js';
-import type { Workspace } from './workspace.js';
 
 export interface News {
   readonly told: Told;

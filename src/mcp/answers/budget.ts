@@ -1,6 +1,6 @@
 // The size of a result. Its text and its structured content each have the whole budget, since a model reads one.
 import type { CallToolResult } from '@modelcontextprotocol/server';
-import { cutText } from '../api/internal/logs.js';
+import { cutText } from '../../api/internal/logs.js';
 
 export const RESULT_BYTES = 16_000;
 

@@ -1,15 +1,15 @@
 // Plans the batch that goes on where another left off.
 import { existsSync } from 'node:fs';
-import { quote, Refusal } from '../base/errors.js';
-import { BATCH_SETTINGS, type BatchSettings, RESUME } from '../options/batch.js';
-import { type Given, pickOptions, readOptions } from '../options/table.js';
-import type { RecordingPlan } from '../recorded/launcher/request.js';
-import { type RunRef, runFile, runRef } from '../store/root/layout.js';
-import { readJson } from '../store/root/read-file.js';
-import { isSettled } from '../store/run/manifest.js';
-import { isLive, mustObserve, observe } from '../store/run/status.js';
-import type { StoredBatch } from './input.js';
-import { planBatch } from './plan.js';
+import { quote, Refusal } from '../../base/errors.js';
+import { BATCH_SETTINGS, type BatchSettings, RESUME } from '../../options/batch.js';
+import { type Given, pickOptions, readOptions } from '../../options/table.js';
+import type { RecordingPlan } from '../../recorded/launcher/request.js';
+import { type RunRef, runFile, runRef } from '../../store/root/layout.js';
+import { readJson } from '../../store/root/read-file.js';
+import { isSettled } from '../../store/run/manifest.js';
+import { isLive, mustObserve, observe } from '../../store/run/status.js';
+import type { StoredBatch } from '../items/input.js';
+import { planBatch } from '../plan.js';
 import { successorOf } from './remaining.js';
 
 const cannot = (run: RunRef, why: string): Refusal =>
@@ -34,9 +34,9 @@ function latestOf(named: RunRef): RunRef {
 async function mustBeOver(run: RunRef): Promise<void> {
   const { remote, supervisor } = mustObserve(run);
   // The hosts have the results of the jobs that were under way when its supervisor died.
-  if (remote && supervisor === null) await (await import('./spread/reattach.js')).awaitRecovery(run);
+  if (remote && supervisor === null) await (await import('../spread/reattach.js')).awaitRecovery(run);
   if (isLive(mustObserve(run))) throw cannot(run, 'it is still running');
-  if (!isSettled(mustObserve(run))) await (await import('../recorded/reaper/force.js')).reapOnceFree(run);
+  if (!isSettled(mustObserve(run))) await (await import('../../recorded/reaper/force.js')).reapOnceFree(run);
   if (!isSettled(mustObserve(run))) throw cannot(run, 'some of its jobs may still be running: see "runhold reap"');
 }
 

@@ -1,12 +1,12 @@
 // How much of each run's output a host has shown its client, so that a wait neither skips output nor matches it again.
-import { type Position, STREAMS } from '../../output/log/format.js';
-import type { LogReader } from '../../output/log/reader.js';
-import { LF } from '../../output/text/controls.js';
-import { compilePattern } from '../../output/text/pattern.js';
-import { cleanText } from '../../output/text/text-view.js';
-import { idOf, type RunRef } from '../../store/root/layout.js';
-import { mustObserve } from '../../store/run/status.js';
-import { logReaderOf } from '../../store/streams/logs.js';
+import { type Position, STREAMS } from '../../../output/log/format.js';
+import type { LogReader } from '../../../output/log/reader.js';
+import { LF } from '../../../output/text/controls.js';
+import { compilePattern } from '../../../output/text/pattern.js';
+import { cleanText } from '../../../output/text/text-view.js';
+import { idOf, type RunRef } from '../../../store/root/layout.js';
+import { mustObserve } from '../../../store/run/status.js';
+import { logReaderOf } from '../../../store/streams/logs.js';
 
 /** A wait for a pattern, and the cursor from which it looked. */
 export interface Search {

@@ -1,26 +1,26 @@
 // Starts the runs of a long-lived host, the MCP server: one reading of `cwd` and `env`, retries by `runId`, quotas and lifetime.
 
-import { Refusal } from '../../base/errors.js';
-import type { LookupOptions } from '../../options/command.js';
-import { RECORD, type RecordOptions } from '../../options/recording.js';
-import { pickOptions } from '../../options/table.js';
-import { HostedRuns } from '../../recorded/client/hosted-runs.js';
-import { NameTaken } from '../../recorded/launcher/naming.js';
-import type { RecordingPlan } from '../../recorded/launcher/request.js';
-import { startDetached } from '../../recorded/launcher/start.js';
-import { expectManyLaunches } from '../../recorded/launcher/waiting.js';
-import { mintRunId } from '../../run/id.js';
-import { recordingPlan, type StackRequest } from '../../stack/up/request.js';
-import { retry } from '../../store/root/changes.js';
-import { keyedHash } from '../../store/root/keyed-hash.js';
-import { type Root, type RunRef, runRef } from '../../store/root/layout.js';
-import { projectOf } from '../../store/root/project.js';
-import { isObject } from '../../store/root/read-file.js';
-import { DuplicateRun } from '../../store/root/reserve.js';
-import type { RunKind } from '../../store/run/kinds.js';
-import { readOrigin } from '../../store/run/local.js';
-import { isLive, looksLikeRun, type RunSummary, summarize } from '../../store/run/status.js';
-import { planWork, type Work } from './launch.js';
+import { Refusal } from '../../../base/errors.js';
+import type { LookupOptions } from '../../../options/command.js';
+import { RECORD, type RecordOptions } from '../../../options/recording.js';
+import { pickOptions } from '../../../options/table.js';
+import { HostedRuns } from '../../../recorded/client/hosted-runs.js';
+import { NameTaken } from '../../../recorded/launcher/naming.js';
+import type { RecordingPlan } from '../../../recorded/launcher/request.js';
+import { startDetached } from '../../../recorded/launcher/start.js';
+import { expectManyLaunches } from '../../../recorded/launcher/waiting.js';
+import { mintRunId } from '../../../run/id.js';
+import { recordingPlan, type StackRequest } from '../../../stack/up/request.js';
+import { retry } from '../../../store/root/changes.js';
+import { keyedHash } from '../../../store/root/keyed-hash.js';
+import { type Root, type RunRef, runRef } from '../../../store/root/layout.js';
+import { projectOf } from '../../../store/root/project.js';
+import { isObject } from '../../../store/root/read-file.js';
+import { DuplicateRun } from '../../../store/root/reserve.js';
+import type { RunKind } from '../../../store/run/kinds.js';
+import { readOrigin } from '../../../store/run/local.js';
+import { isLive, looksLikeRun, type RunSummary, summarize } from '../../../store/run/status.js';
+import { planWork, type Work } from '../launch.js';
 import type { WorkspaceRuns } from './workspace.js';
 
 /** A starting tool's arguments. Those not named here count only towards whether two requests are the same. */

@@ -1,10 +1,10 @@
 import type { CallToolResult } from '@modelcontextprotocol/server';
-import type { ErrorCode } from '../base/errors.js';
+import type { ErrorCode } from '../../base/errors.js';
+import type { Answer } from '../tool.js';
+import type { Workspace } from '../workspace.js';
 import { cut } from './budget.js';
 import type { ResultForm } from './clients.js';
 import { shortId } from './describe.js';
-import type { Answer } from './tool.js';
-import type { Workspace } from './workspace.js';
 
 const ERROR_CHARACTERS = 3000;
 

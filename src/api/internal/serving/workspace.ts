@@ -3,17 +3,17 @@
 
 import { statSync } from 'node:fs';
 import { isAbsolute, relative, sep } from 'node:path';
-import { codeOf, quote, Refusal, refuse } from '../../base/errors.js';
-import type { ListOptions } from '../../options/queries.js';
-import { resolveDirectory } from '../../run/options/command.js';
-import { type ListScope, listRuns } from '../../store/index/list.js';
-import { findTarget, mustBeRun } from '../../store/index/target.js';
-import { isRunId, mintedSecond, secondOf } from '../../store/root/ids.js';
-import { type Root, type RunRef, runRef } from '../../store/root/layout.js';
-import { findRoot } from '../../store/root/root.js';
-import { readOrigin } from '../../store/run/local.js';
-import { isLive, observe, type RunSummary } from '../../store/run/status.js';
-import { Runs } from '../runs.js';
+import { codeOf, quote, Refusal, refuse } from '../../../base/errors.js';
+import type { ListOptions } from '../../../options/queries.js';
+import { resolveDirectory } from '../../../run/options/command.js';
+import { type ListScope, listRuns } from '../../../store/index/list.js';
+import { findTarget, mustBeRun } from '../../../store/index/target.js';
+import { isRunId, mintedSecond, secondOf } from '../../../store/root/ids.js';
+import { type Root, type RunRef, runRef } from '../../../store/root/layout.js';
+import { findRoot } from '../../../store/root/root.js';
+import { readOrigin } from '../../../store/run/local.js';
+import { isLive, observe, type RunSummary } from '../../../store/run/status.js';
+import { Runs } from '../../runs.js';
 
 const MOST_REMEMBERED = 100_000;
 

@@ -1,14 +1,14 @@
 // The answer that most tools give: how a run stands, and what it has printed.
-import type { ReadyResult } from '../api/foreground.js';
-import { excerptOf, type LogExcerpt } from '../api/internal/logs.js';
-import { stateOfRun, waiterOf } from '../api/internal/quiet.js';
-import type { Search } from '../api/internal/shown.js';
-import { hasEnded, idOf, type RunRef } from '../api/internal/status.js';
-import { describeWaiter, liveLines } from '../api/internal/wording.js';
-import type { RunStatus } from '../api/recorded.js';
+import type { ReadyResult } from '../../api/foreground.js';
+import { excerptOf, type LogExcerpt } from '../../api/internal/logs.js';
+import { stateOfRun, waiterOf } from '../../api/internal/quiet.js';
+import type { Search } from '../../api/internal/serving/shown.js';
+import { hasEnded, idOf, type RunRef } from '../../api/internal/status.js';
+import { describeWaiter, liveLines } from '../../api/internal/wording.js';
+import type { RunStatus } from '../../api/recorded.js';
+import type { Answer } from '../tool.js';
 import { LEAST_ROOM } from './budget.js';
 import { asSentence, briefStatus, handleOf, headline, oneLine, shortId } from './describe.js';
-import type { Answer } from './tool.js';
 
 /** A call that a model can copy. */
 export const callOf = (tool: string, args: object): string => `${tool} ${JSON.stringify(args)}`;

@@ -1,20 +1,20 @@
 // What a batch has left to do, and how the batch that resumes it takes that over. Each batch is resumed at most once,
 // by the run that its local/resumed.json names, so two resumptions can never both run an item.
 import { rmSync } from 'node:fs';
-import { Refusal } from '../base/errors.js';
-import { flushDirectoryAhead, writeDurably } from '../os/files/private.js';
-import { platform } from '../os/platform.js';
-import { UNKNOWN_BOOT } from '../os/types.js';
-import type { Recording } from '../recorded/supervisor/recording.js';
-import { retry } from '../store/root/changes.js';
-import { RUN_FILES, type RunRef, runFile, runRef } from '../store/root/layout.js';
-import { takeRunLock } from '../store/root/locks.js';
-import { readJson } from '../store/root/read-file.js';
-import { mustObserve } from '../store/run/status.js';
+import { Refusal } from '../../base/errors.js';
+import { flushDirectoryAhead, writeDurably } from '../../os/files/private.js';
+import { platform } from '../../os/platform.js';
+import { UNKNOWN_BOOT } from '../../os/types.js';
+import type { Recording } from '../../recorded/supervisor/recording.js';
+import { retry } from '../../store/root/changes.js';
+import { RUN_FILES, type RunRef, runFile, runRef } from '../../store/root/layout.js';
+import { takeRunLock } from '../../store/root/locks.js';
+import { readJson } from '../../store/root/read-file.js';
+import { mustObserve } from '../../store/run/status.js';
+import type { BatchSpec } from '../plan.js';
 import { PASSED, readFates } from './fates.js';
 import { type HeldOutput, isHeldWhole } from './held.js';
 import { canRun, type Input, type Item, type JobFile, readJobLines } from './job-file.js';
-import type { BatchSpec } from './plan.js';
 
 const LOCK_PATIENCE_MS = 5000;
 

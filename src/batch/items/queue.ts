@@ -1,6 +1,6 @@
-import { onAbort } from '../base/abort.js';
-import type { JobQueue } from '../suite/scenarios/scheduler.js';
-import type { Item } from './job-file.js';
+import { onAbort } from '../../base/abort.js';
+import type { JobQueue } from '../../suite/scenarios/scheduler.js';
+import type { Item } from '../record/job-file.js';
 
 /** Input is read ahead of the jobs, so that the total is known and a crash loses no item. An endless one stops here. */
 const MOST_WAITING_BYTES = 32 * 1024 * 1024;

@@ -1,11 +1,11 @@
 // A run's screen as a part of an answer.
-import { cutText } from '../api/internal/logs.js';
-import { describeScreen, type Screen, type ScreenNews, screenSince } from '../api/internal/screen.js';
-import { idOf, type RunRef } from '../api/internal/status.js';
-import type { RunStatus } from '../api/recorded.js';
+import { cutText } from '../../api/internal/logs.js';
+import { describeScreen, type Screen, type ScreenNews, screenSince } from '../../api/internal/screen.js';
+import { idOf, type RunRef } from '../../api/internal/status.js';
+import type { RunStatus } from '../../api/recorded.js';
+import type { Answer } from '../tool.js';
 import { shortId } from './describe.js';
 import { callOf, type Drawing, sentences } from './run-answer.js';
-import type { Answer } from './tool.js';
 
 /** A result does not wait longer for a supervisor that is stopped: it has the output instead. */
 const PATIENCE_MS = 3000;

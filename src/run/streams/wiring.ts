@@ -1,14 +1,14 @@
 // Opens the files and shares the terminal that a run's options name. A run with pipes alone never loads this.
 import { type BigIntStats, closeSync, constants, fstatSync, ftruncateSync, openSync } from 'node:fs';
-import { messageOf, quote } from '../base/errors.js';
-import { type CheckedFile, isFile } from '../options/wiring.js';
-import { isSameFile } from '../os/files/types.js';
-import { toPath } from '../os/host/raw-bytes.js';
-import { platform } from '../os/platform.js';
-import { errorCode, LaunchError } from '../os/system-error.js';
-import type { HostTerminal } from '../os/types.js';
-import type { Stdio } from '../tree/launch.js';
-import type { Wiring } from './options/wiring.js';
+import { messageOf, quote } from '../../base/errors.js';
+import { type CheckedFile, isFile } from '../../options/wiring.js';
+import { isSameFile } from '../../os/files/types.js';
+import { toPath } from '../../os/host/raw-bytes.js';
+import { platform } from '../../os/platform.js';
+import { errorCode, LaunchError } from '../../os/system-error.js';
+import type { HostTerminal } from '../../os/types.js';
+import type { Stdio } from '../../tree/launch.js';
+import type { Wiring } from '../options/wiring.js';
 
 const STREAMS = ['stdin', 'stdout', 'stderr'] as const;
 type Stream = (typeof STREAMS)[number];

@@ -1,13 +1,13 @@
 // Tells when a run, or the list of a workspace's runs, has changed.
 
 import { statSync } from 'node:fs';
-import { clearTimeout, setTimeout } from '../../base/clock.js';
-import { watchDirectories } from '../../os/files/changes.js';
-import { ensureDirectory } from '../../os/files/private.js';
-import { markedLive } from '../../store/index/live.js';
-import { type RunRef, rootFile, runFile } from '../../store/root/layout.js';
-import { isLive, mustObserve } from '../../store/run/status.js';
-import { logReaderOf } from '../../store/streams/logs.js';
+import { clearTimeout, setTimeout } from '../../../base/clock.js';
+import { watchDirectories } from '../../../os/files/changes.js';
+import { ensureDirectory } from '../../../os/files/private.js';
+import { markedLive } from '../../../store/index/live.js';
+import { type RunRef, rootFile, runFile } from '../../../store/root/layout.js';
+import { isLive, mustObserve } from '../../../store/run/status.js';
+import { logReaderOf } from '../../../store/streams/logs.js';
 import type { WorkspaceRuns } from './workspace.js';
 
 /** However fast a run prints, a subject is looked at, and announced, at most this often. */
