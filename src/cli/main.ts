@@ -65,7 +65,10 @@ function printFailure(code: string, message: string): void {
 /** Whether a supervisor is all but sure to be needed. With an id or `--reuse`, the run may be there already. */
 function willDetach(words: readonly string[]): boolean {
   const own = ownWords(words);
-  return own.includes('--detach') && !own.some((word) => /^--(?:run-id|reuse|help)/.test(word));
+  // A word that can be no flag's value is the program, and a --detach after it is that program's.
+  const program = own.findIndex((word, at) => at > 0 && !word.startsWith('-') && !/^-[^=]*$/.test(own[at - 1] ?? ''));
+  const flags = program < 0 ? own : own.slice(0, program);
+  return flags.includes('--detach') && !flags.some((word) => /^--(?:run-id|reuse|help)/.test(word));
 }
 
 /** A verb sets `process.exitCode`, or throws: a `Refusal` is exit 2. */
@@ -73,11 +76,12 @@ export async function main(words: readonly string[]): Promise<void> {
   let parsed: Command | undefined;
   try {
     // Its runtime starts while the words are parsed and the run is admitted.
-    if (words[0] === 'run' && willDetach(words))
-      await (await import('../api/internal/ahead.js')).startSupervisorAhead();
+    const ahead = words[0] === 'run' && willDetach(words) ? await import('../api/internal/ahead.js') : undefined;
+    await ahead?.startSupervisorAhead();
     const program = await buildProgram(words);
     program.hook('preAction', (_, verb) => {
       parsed = verb;
+      if (!verb.opts().detach) ahead?.dismissWaitingSupervisor();
     });
     await program.parseAsync(exactArguments(words), { from: 'user' });
   } catch (thrown) {

@@ -12,11 +12,12 @@ import { TUNED_ONLY } from '../support/system.js';
 import { until } from '../support/until.js';
 import { BOUNDARIES, IS_ROOT, privateCgroup, publicCopy, writableCgroup } from '../support/users.js';
 
-/** Other tests have such supervisors too, so each test's are known by its folder. */
+/** Other tests have such supervisors too, so each test's are known by the root among their variables. */
 const waitingIn = (folder: string) =>
   pidsMentioning('(waiting)').filter((pid) => {
     try {
-      return readlinkSync(`/proc/${pid}/cwd`) === folder && commandLineOf(pid).startsWith('runhold-supervisor');
+      const isOurs = readFileSync(`/proc/${pid}/environ`, 'utf8').includes(`RUNHOLD_ARTIFACTS_DIR=${folder}/`);
+      return isOurs && commandLineOf(pid).startsWith('runhold-supervisor');
     } catch {
       return false;
     }
@@ -30,7 +31,7 @@ const warmOneIn = (folder: string): Promise<number> =>
 
 function openHost(t, { prefix = [], library = LIBRARY, at = scratchRoot() } = {}) {
   const [file, ...args] = [...prefix, process.execPath, fixture('launching-host.cjs'), library, at.root];
-  const { child, seen, done } = launch(file, args, { input: null, cwd: at.folder });
+  const { child, seen, done } = launch(file, args, at.withRoot({ input: null }));
   t.after(async () => {
     child.stdin.end();
     await done;
@@ -108,11 +109,12 @@ test(
       assert.equal(again.supervisor, fresh);
       assert.match(again.text.trim(), expected);
     }
-    await warmOneIn(at.folder);
+    const waiting = await warmOneIn(at.folder);
     mkdirSync(folder);
     await enter();
-    assert.equal((await sh('pwd -P')).text.trim(), folder);
-    await warmOneIn(folder);
+    const moved = await sh('pwd -P; readlink /proc/$PPID/cwd');
+    assert.deepEqual([moved.supervisor, moved.text], [waiting, `${folder}\n${folder}\n`]);
+    await warmOneIn(at.folder);
     renameSync(folder, `${folder}-old`);
     mkdirSync(folder);
     writeFileSync(join(folder, 'new'), '');
@@ -120,6 +122,27 @@ test(
     assert.equal((await sh('ls')).text.trim(), 'new');
   },
 );
+
+test('it keeps no directory in use, which could then not be unmounted', TUNED_ONLY, async (t) => {
+  const waiting = await openHost(t).primed();
+  for (const pid of [waiting, ...childrenOf(waiting)]) assert.equal(readlinkSync(`/proc/${pid}/cwd`), '/');
+});
+
+for (const flags of [[], ['--record']]) {
+  test(`a --detach of the command's own keeps none waiting beside "run ${flags}"`, TUNED_ONLY, async () => {
+    const at = scratchRoot();
+    const { wait, open } = gate();
+    writeFileSync(join(at.folder, 'tool'), `#!/bin/sh\necho ready; ${wait}\n`, { mode: 0o755 });
+    const { seen, done } = launch(process.execPath, [CLI, 'run', ...flags, './tool', '--detach'], at.withRoot());
+    try {
+      await until('the command', () => seen.stdout.includes('ready'));
+      await until('no supervisor', () => waitingIn(at.folder).length === 0);
+    } finally {
+      open();
+    }
+    assert.equal((await done).code, 0);
+  });
+}
 
 const AS_ROOT = { skip: TUNED_ONLY.skip || (!IS_ROOT && 'it needs root') };
 

@@ -1,1 +1,1 @@
-export { startSupervisorAhead } from '../../recorded/launcher/waiting.js';
+export { dismissWaitingSupervisor, startSupervisorAhead } from '../../recorded/launcher/waiting.js';

@@ -44,13 +44,15 @@ function take(): WaitingSupervisor | undefined {
   return taken;
 }
 
+export const dismissWaitingSupervisor = (): void => take()?.dismiss();
+
 /** Starts a supervisor for the next launch, where that is possible. It never rejects. */
 export async function startSupervisorAhead(): Promise<void> {
   try {
     const detach = await platform.detach();
     if (waiting !== undefined) return;
     waiting = detach.startAhead?.(supervisorProgram) ?? undefined;
-    if (waiting !== undefined) after(IDLE_MS, () => take()?.dismiss());
+    if (waiting !== undefined) after(IDLE_MS, dismissWaitingSupervisor);
   } catch {
     // The launch will meet the same obstacle, and report it.
   }

@@ -85,7 +85,7 @@ inEach("a host's later runs go to a waiting supervisor, on the tuned path alone"
     const pids = () => fs.readdirSync('/proc').filter(Number);
     const isWaiting = (pid) => {
       try {
-        const isOurs = fs.readlinkSync('/proc/' + pid + '/cwd') === process.cwd();
+        const isOurs = fs.readFileSync('/proc/' + pid + '/environ', 'utf8').includes(process.env.RUNHOLD_ARTIFACTS_DIR);
         return isOurs && fs.readFileSync('/proc/' + pid + '/cmdline', 'utf8').includes('(waiting)');
       } catch {
         return false;
@@ -98,9 +98,9 @@ inEach("a host's later runs go to a waiting supervisor, on the tuned path alone"
       assert.equal(waiting === undefined, ${isPortable});
       // The second one has the time to warm up.
       await sleep(round * 500);
-      const run = await runs.start('sh', ['-c', 'echo said; exit 3']);
+      const run = await runs.start('sh', ['-c', 'pwd -P; exit 3']);
       const { exitCode, supervisor } = await run.wait();
-      assert.deepEqual([exitCode, (await run.logs()).text], [3, 'said\\n']);
+      assert.deepEqual([exitCode, (await run.logs()).text], [3, process.cwd() + '\\n']);
       assert.equal(String(supervisor.pid) === waiting, ${!isPortable});
     }`);
 });

@@ -1,11 +1,14 @@
-// A supervisor that is started before its run exists. It gets the run's console and reservation over its channel, and
-// ends when that closes, as it does however the launcher dies.
+// A supervisor that is started before its run exists. It gets the run's console, reservation and directory over its
+// channel, and ends when that closes, as it does however the launcher dies.
+import { constants } from 'node:fs';
 import { isMainThread } from 'node:worker_threads';
-import type { SupervisorProgram, WaitingSupervisor } from '../../launcher-channel.js';
-import { cFunction, checked } from '../../libc.js';
+import type { SupervisorProgram, SupervisorStart, WaitingSupervisor } from '../../launcher-channel.js';
+import { cFunction, checked, lastErrno } from '../../libc.js';
 import { isUnderMarker } from '../../portable/session/marker.js';
+import { C } from '../../unix/abi.js';
 import { CHANNEL_FD, canOrphan, RESERVATION_FD } from '../../unix/launch/detach.js';
 import { close, copyOnto } from '../../unix/tracked.js';
+import { O_PATH } from '../abi.js';
 import { groupOf, outsideRuns } from '../cgroup/place.js';
 import { isTagged } from '../lineage/tag.js';
 import { signalProcess } from '../proc/pidfd.js';
@@ -14,9 +17,10 @@ import { sureRoom } from '../proc/thread-room.js';
 import { kernelObstacle } from '../spawn/support.js';
 import { ask, MessageUnread, spawnSupervisor } from './channel.js';
 import { inheritance, readProcLink } from './inheritance.js';
-import { receivePair, sendPair } from './passing.js';
+import { receiveFiles, sendFiles } from './passing.js';
 
 const poll = cFunction('int poll(void *, unsigned long, int)');
+const open = cFunction('int open(const char *, int)');
 const copyTo = cFunction('intptr_t memcpy(uintptr_t, void *, size_t)');
 
 /** It stands in the place of the run's id, and is as long as the longest. */
@@ -37,6 +41,20 @@ function isInsideRun(): boolean {
 const hasRoom = (): boolean =>
   sureRoom() >= LEAST_THREADS && (process.constrainedMemory?.() || LEAST_MEMORY) >= LEAST_MEMORY;
 
+/** The supervisor knows its launcher by the real ids alone. */
+const hasOneIdentity = (): boolean =>
+  process.getuid?.() === process.geteuid?.() && process.getgid?.() === process.getegid?.();
+
+function sendRunFiles(channel: number, { consoleFd, reservationFd }: SupervisorStart): boolean {
+  const directory = open('.', O_PATH | constants.O_DIRECTORY | C.O_CLOEXEC);
+  if (directory < 0) return false;
+  try {
+    return sendFiles(channel, [consoleFd, reservationFd, directory]);
+  } finally {
+    close(directory);
+  }
+}
+
 /** All that would make a supervisor started now differ from an earlier one. The last argument is the run's id. */
 const conditionsOf = ({ runtime, args, env }: SupervisorProgram): string =>
   // Deno lists the variables in another order each time.
@@ -50,7 +68,8 @@ const conditionsOf = ({ runtime, args, env }: SupervisorProgram): string =>
   ]);
 
 export function startAhead(describe: (runId: string) => SupervisorProgram): WaitingSupervisor | null {
-  if (!isMainThread || !canOrphan() || kernelObstacle() !== null || isInsideRun() || !hasRoom()) return null;
+  if (!isMainThread || !canOrphan() || kernelObstacle() !== null) return null;
+  if (isInsideRun() || !hasRoom() || !hasOneIdentity()) return null;
   const program = describe(WAITING);
   const conditions = conditionsOf(program);
   const spawned = spawnSupervisor(program);
@@ -86,7 +105,7 @@ export function startAhead(describe: (runId: string) => SupervisorProgram): Wait
   return {
     dismiss,
     async handOver(start) {
-      if (!suits(start) || !sendPair(channel, start.consoleFd, start.reservationFd)) return void dismiss();
+      if (!suits(start) || !sendRunFiles(channel, start)) return void dismiss();
       return ask(spawned, start).catch((error: unknown) => {
         if (error instanceof MessageUnread) return undefined;
         throw error;
@@ -104,11 +123,25 @@ export const wasStartedAhead = (): boolean => process.argv.at(-1) === WAITING;
 
 export const hasHeardFromLauncher = (): boolean => isReadable(CHANNEL_FD);
 
+/** Leaves the launcher's message unread, by which it knows that nothing was done, and starts another supervisor. */
+function decline(): false {
+  while (poll(Int32Array.of(CHANNEL_FD, POLLIN), 1, -1) < 0 && lastErrno() === 'EINTR');
+  return false;
+}
+
 /** Blocks until the run's files come, and puts them where any other supervisor starts with them. */
 export function takeFiles(): boolean {
-  const files = receivePair(CHANNEL_FD);
-  if (files === null) return false;
-  const [consoleFd, reservationFd] = files;
+  const received = receiveFiles(CHANNEL_FD);
+  // A host that has given up root still holds the channel, and must not get root back through it.
+  if (received === null || received.uid !== process.getuid?.() || received.gid !== process.getgid?.()) return decline();
+  const { files } = received;
+  const [consoleFd, reservationFd, directory] = files;
+  try {
+    // Not fchdir, since a runtime remembers its directory.
+    process.chdir(`/proc/self/fd/${directory}`);
+  } catch {
+    return decline();
+  }
   for (const stream of [1, 2]) checked('dup', copyOnto(consoleFd, stream));
   checked('dup', copyOnto(reservationFd, RESERVATION_FD));
   for (const fd of files) close(fd);

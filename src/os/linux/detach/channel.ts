@@ -13,6 +13,7 @@ import { PidfdChild } from '../spawn/children.js';
 import { PipeWriter } from '../spawn/pipes.js';
 import { watchDescriptor } from '../spawn/poller.js';
 import { type MarkedSpawnRequest, spawnOrphan } from '../spawn/spawn.js';
+import { nameSenders } from './passing.js';
 
 const AF_UNIX = 1;
 const SOCK_STREAM = 1;
@@ -38,21 +39,25 @@ function startAsChild(request: MarkedSpawnRequest): number {
   return child.pid;
 }
 
-/** Avoids child_process, which takes longer to load than the rest of a launch, and copies a large host's pages. */
+/**
+ * Avoids child_process, which takes longer to load than the rest of a launch, and copies a large host's pages. With no
+ * `files` the supervisor is to wait, and keeps no directory of the host's in use meanwhile.
+ */
 export function spawnSupervisor(
   { runtime, args, env }: SupervisorProgram,
-  consoleFd = nullDevice(),
-  reservationFd = nullDevice(),
+  files?: Pick<SupervisorStart, 'consoleFd' | 'reservationFd'>,
 ): Spawned {
+  const { consoleFd, reservationFd } = files ?? { consoleFd: nullDevice(), reservationFd: nullDevice() };
   checked('socketpair', socketpair(AF_UNIX, SOCK_STREAM | C.O_CLOEXEC, 0, ends));
   const [ours = -1, theirs = -1] = ends;
   try {
     setBlocking(ours, false);
+    if (files === undefined) nameSenders(theirs);
     const request = {
       path: runtime,
       argv: [ROLE.supervisor, ...args],
       env: Object.entries(env).map((entry) => entry.join('=')),
-      cwd: undefined,
+      cwd: files === undefined ? '/' : undefined,
       descriptors: [nullDevice(), consoleFd, consoleFd, theirs, reservationFd],
       session: 'new',
     } as const;

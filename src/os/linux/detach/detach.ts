@@ -40,9 +40,7 @@ async function awaitLauncher(warmUp: () => Promise<void>): Promise<LauncherChann
 
 export const linuxDetach: DetachPlatform = {
   startSupervisor: async (start) =>
-    kernelObstacle() === null
-      ? ask(spawnSupervisor(start, start.consoleFd, start.reservationFd), start)
-      : startSupervisor(start),
+    kernelObstacle() === null ? ask(spawnSupervisor(start, start), start) : startSupervisor(start),
   startAhead,
   meetLauncher(warmUp) {
     if (wasStartedAhead()) return awaitLauncher(warmUp);

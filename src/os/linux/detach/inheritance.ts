@@ -1,4 +1,4 @@
-// What a child of the main thread would inherit now, beside its arguments, variables and descriptors.
+// What a child of the main thread would inherit now, beside its arguments, variables, directory and descriptors.
 import { statSync } from 'node:fs';
 import { cFunction } from '../../libc.js';
 import { ABI } from '../abi.js';
@@ -34,7 +34,7 @@ function readOwn(name: string): string | null {
   }
 }
 
-/** A directory may have been replaced under its name, or mounted over. */
+/** The root has the same name after a chroot. */
 function identityOf(path: string): string {
   const { dev, ino } = statSync(path, { bigint: true });
   return `${dev}:${ino}`;
@@ -48,6 +48,6 @@ export function inheritance(): string {
     ...FILES.map(readOwn),
     ...NAMESPACES.map((name) => readProcLink('self', `ns/${name}`)),
     ...[stat[NICE], stat[REALTIME_PRIORITY], stat[POLICY], syscall(ABI.ioprioGet, IOPRIO_WHO_PROCESS, 0)],
-    ...[readProcLink('self', 'cwd'), identityOf('.'), identityOf('/')],
+    identityOf('/'),
   ].join('\n');
 }
