@@ -49,6 +49,12 @@ interface Unclaimed {
   readonly bears: string | undefined;
 }
 
+/** A process that may be a member, with what tied it to the tree when the census saw it. */
+interface Candidate extends ProcessIdentity {
+  readonly sessionId?: number;
+  readonly boreSign?: boolean;
+}
+
 interface Census {
   readonly table: CensusTable;
   readonly began: number;
@@ -120,15 +126,19 @@ function takeCensus(table: CensusTable): Census {
   return { table, began, ended: now(), conclusive, claimed, unclaimed };
 }
 
-function candidatesOf(household: Household, signs: readonly string[], census: Census): ProcessIdentity[] {
+const hasSign = (bears: string | undefined, signs: readonly string[]): boolean =>
+  signs.some((sign) => bears?.includes(sign));
+
+function candidatesOf(household: Household, signs: readonly string[], census: Census): Candidate[] {
   const { leader } = household;
-  const found = new Map(census.claimed.get(household)?.map((member) => [member.pid, member]));
+  const found = new Map<number, Candidate>(census.claimed.get(household)?.map((member) => [member.pid, member]));
   const others: ProcessRecord[] = [];
   for (const { record, bears } of census.unclaimed) {
     const isYoung = record.startTime >= leader.startTime;
-    const isMarked = isYoung && (bears === undefined || signs.some((sign) => bears.includes(sign)));
+    const boreSign = isYoung && hasSign(bears, signs);
+    const isMarked = boreSign || (isYoung && bears === undefined);
     const isKnown = household.known().has(record.pid) || household.vouchesFor?.(record);
-    if (isMarked || isKnown || record.sessionId === leader.pid) found.set(record.pid, record);
+    if (isMarked || isKnown || record.sessionId === leader.pid) found.set(record.pid, { ...record, boreSign });
     else if (isYoung) others.push(record);
   }
   for (let before = 0; before < found.size; ) {
@@ -161,19 +171,24 @@ export function sweepHousehold(
     began >= Math.max(since, household.notBefore) && now() - ended <= GOOD_FOR_MS;
   if (latest?.table !== table || !isUsable(latest)) latest = undefined;
   const visited = new Set<string>();
-  const hasEnded = (candidate: ProcessIdentity): boolean => {
+  const mayHaveForked = (candidate: Candidate): boolean => {
     const key = `${candidate.pid}:${candidate.startTime}`;
     if (visited.has(key)) return false;
     visited.add(key);
     if (visit(candidate.pid)) return true;
+    if (candidate === household.leader && household.isPinned()) return false;
+    const { pid, startTime, sessionId, boreSign } = candidate;
+    const record = table.inspect(pid);
     // A stranger who has taken its pid would hide its end.
-    const isPinned = candidate === household.leader && household.isPinned();
-    return !isPinned && !isSameProcess(table.inspect(candidate.pid), candidate);
+    if (!isSameProcess(record, candidate)) return true;
+    if (household.known().get(pid) === startTime) return false;
+    // One that has left the tree since the census is as good as ended: it may have forked first.
+    return record?.sessionId !== sessionId || (boreSign === true && !hasSign(table.signsOn?.(pid), signs));
   };
   for (let round = 0; round < MAX_ROUNDS; round++) {
     latest ??= takeCensus(table);
     const census = latest;
-    if (candidatesOf(household, signs, census).filter(hasEnded).length === 0) return census.conclusive;
+    if (candidatesOf(household, signs, census).filter(mayHaveForked).length === 0) return census.conclusive;
     latest = undefined;
   }
   return false;
