@@ -10,6 +10,17 @@ import { until } from '../support/until.js';
 const fetched = async (port: number) => (await fetch(`http://127.0.0.1:${port}/`)).text();
 
 describe('a detached stack', { concurrency: 2 }, () => {
+  test('has time at its teardown for the grace of a service that a later up added', async (t) => {
+    const p = await stackProject(t, (marker) => ({ db: noting('db', marker, { grace: '5m' }) }));
+    const budget = async () => (await p.runs.list()).runs[0].request.budgetMs;
+    assert.equal((await p.cli(['up', '-d', '--cmd', 'first=sleep 50'])).code, 0);
+    const before = await budget();
+    assert.equal((await p.upCli()).code, 0);
+    await until('the longer budget', async () => (await budget()) === before + 300_000);
+    assert.equal((await p.cli(['down'])).code, 0);
+    assert.deepEqual(p.survivors(), []);
+  });
+
   test('comes up in order, prints its addresses, and goes down in reverse from any folder of the project', async (t) => {
     const p = await stackProject(t, (marker) => ({
       web: noting('web', marker, { dependsOn: ['migrate', 'api'] }),

@@ -9,18 +9,16 @@ export class Backstop {
   readonly overrun: Promise<void>;
   #ring!: () => void;
   #budget: Budget | undefined;
-  readonly #budgetMs: number;
 
-  constructor(budgetMs: number) {
-    this.#budgetMs = budgetMs;
+  constructor() {
     this.overrun = new Promise((ring) => {
       this.#ring = ring;
     });
   }
 
   /** Only the first call counts. */
-  arm(): void {
-    this.#budget ??= new Budget(this.#budgetMs + MARGIN_MS);
+  arm(budgetMs: number): void {
+    this.#budget ??= new Budget(budgetMs + MARGIN_MS);
     void this.#budget.spent.then(this.#ring);
   }
 

@@ -54,7 +54,7 @@ export class Recording {
   readonly trees: TreeLedger;
   readonly log: LogWriter;
   readonly requests: RequestWatch;
-  readonly backstop: Backstop;
+  readonly backstop = new Backstop();
   /** Whether command.json is safe on disk. Its flush goes with that of the first manifest. */
   readonly commandFlushed: Promise<boolean>;
   /** Settles when the result of a kept run has been published, or could not be. */
@@ -104,7 +104,6 @@ export class Recording {
       () => false,
     );
     this.#isLaunched = earlier?.phase === 'running';
-    this.backstop = new Backstop(birth.request.budgetMs ?? 0);
     this.requests = new RequestWatch(run, lock, () => {
       for (const log of [this.log, ...this.#otherLogs]) void log.close();
     });
@@ -143,7 +142,7 @@ export class Recording {
   /** Entering `finalizing` starts the backstop's clock. */
   enter(phase: Exclude<Phase, 'finished'>): void {
     if (phase === this.manifest.current.phase) return;
-    if (phase === 'finalizing') this.backstop.arm();
+    if (phase === 'finalizing') this.backstop.arm(this.manifest.current.request.budgetMs ?? 0);
     this.events.emit('phase-changed', { phase });
     this.manifest.set({ phase });
     this.#cancelPhaseWrite?.();

@@ -102,9 +102,13 @@ export async function prepareStack(
   return { file, wanted, isWhole, killOthers, containerRuntime, secretVariables, notSecret, cwd, inheritEnv };
 }
 
+/** Enough for each service to use all of its grace in turn. */
+export const teardownBudget = (services: readonly ServicePlan[]): number =>
+  services.reduce((sum, { options }) => sum + (options.grace ?? DEFAULT_GRACE_MS), TEARDOWN_MS);
+
 export function recordingPlan(request: StackRequest): RecordingPlan<'stack'> {
   const { file, wanted, killOthers, secretVariables, notSecret } = request;
-  const budgetMs = file.services.reduce((sum, { options }) => sum + (options.grace ?? DEFAULT_GRACE_MS), TEARDOWN_MS);
+  const budgetMs = teardownBudget(file.services);
   return {
     ...{ kind: 'stack', spec: request, command: ['up', ...wanted], cwd: file.directory, budgetMs },
     names: { secretEnv: secretVariables.filter((name) => process.env[name] !== undefined), notSecret },

@@ -19,7 +19,7 @@ import { Watches } from '../service/watches.js';
 import { Stack } from '../stack.js';
 import { describeChange } from './narration.js';
 import { Reconciler } from './reconcile.js';
-import type { StackRequest } from './request.js';
+import { type StackRequest, teardownBudget } from './request.js';
 
 /** An `up` that finds the stack running. */
 export interface LaterUp {
@@ -155,12 +155,25 @@ class StackRun {
     await this.#recording.note({ services: this.#board.statuses(), broughtUpAt: new Date().toISOString() });
   }
 
+  /** A later `up` may bring more services or longer graces. `down` and the backstop go by the manifest's figure too. */
+  #extendBudget({ file }: StackRequest): void {
+    const plans = new Map(
+      [...this.#services.map(({ plan }) => plan), ...file.services].map((plan) => [plan.name, plan]),
+    );
+    const budgetMs = teardownBudget([...plans.values()]);
+    const { manifest } = this.#recording;
+    if (budgetMs <= (manifest.current.request.budgetMs ?? 0)) return;
+    manifest.setBudget(budgetMs);
+    void this.#recording.note();
+  }
+
   async #upAgain({ version, request, variables }: LaterUp): Promise<Answer> {
     if (version !== VERSION) {
       throw new Refusal(`the stack was started by runhold ${VERSION}: end it with "runhold down" first`, 'wrong_state');
     }
     const { group } = this.#environment;
     const answer = await this.#reconciler.apply(request, () => {
+      this.#extendBudget(request);
       replaceVariables(variables);
       this.#context.refresh({ ...request, keepsLogs: true });
     });

@@ -44,6 +44,12 @@ export class ManifestWriter {
     if (!stillCovers(this.#lock, this.#run)) throw new Error(`the directory of run ${this.#run.id} was removed`);
   }
 
+  /** The one setting that can change during a run. The next write says it. */
+  setBudget(budgetMs: number): void {
+    if (!this.#sealed)
+      this.current = Object.assign({}, this.current, { request: { ...this.current.request, budgetMs } });
+  }
+
   /** Changes what the next write will say. */
   set(fields: ManifestFields): void {
     if (!this.#sealed) this.current = Object.assign({}, this.current, fields);
