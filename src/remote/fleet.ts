@@ -6,8 +6,9 @@ import { noteRemote, reportContact, untilOrphaned } from './attendance.js';
 import type { ContactListener } from './channel/contact.js';
 import { LentHost } from './lent-host.js';
 import { type Preparation, prepareHost } from './prepare.js';
-import { type Fetch, filesRenamed, linksLeft, type Versions } from './workspace/fetch.js';
+import { type Fetch, filesRenamed, linksLeft } from './workspace/fetch.js';
 import { listWorkspace, nothingSent, type Workspace } from './workspace/listing.js';
+import { Versions } from './workspace/versions.js';
 
 export class Fleet {
   /** Aborts when nobody is left to record anything for. */
@@ -19,7 +20,7 @@ export class Fleet {
   readonly #enough = new AbortController();
   /** By key, the hosts that are out of contact. */
   readonly #troubles = new Map<string, { readonly name: string; readonly trouble: string }>();
-  readonly #versions: Versions = new Map();
+  readonly #versions: Versions;
   readonly #held = new Set<LentHost>();
   readonly #underWay = new Set<Promise<unknown>>();
   #workspace: Promise<Workspace> | undefined;
@@ -32,6 +33,7 @@ export class Fleet {
   constructor(recording: Recording, warn: (message: string) => void) {
     this.#recording = recording;
     this.#warn = warn;
+    this.#versions = new Versions(recording.run);
     this.orphaned = untilOrphaned(recording);
     recording.onStop(() => this.#enough.abort(new Error('the run was stopped')));
     this.orphaned.addEventListener('abort', () => this.#enough.abort(this.orphaned.reason));
@@ -99,7 +101,8 @@ export class Fleet {
   async fetch(host: LentHost, fetch: Fetch | undefined): Promise<string | undefined> {
     if (fetch === undefined) return undefined;
     try {
-      const { missing, left, renamed } = await host.fetch(fetch, this.orphaned, this.#versions);
+      const fetching = host.fetch(fetch, this.orphaned, this.#versions);
+      const { missing, left, renamed } = await fetching.finally(() => this.#versions.save());
       if (renamed.length > 0) this.#warn(filesRenamed(host.address.name, renamed));
       if (left.length > 0) this.#warn(linksLeft(left));
       this.#missing = missing.filter((path) => this.#missing?.includes(path) ?? true);

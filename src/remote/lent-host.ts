@@ -26,9 +26,10 @@ import { Contact, type ContactListener } from './channel/contact.js';
 import type { Driver, HostAddress, HostRequest } from './drivers/driver.js';
 import { DRIVERS } from './drivers/drivers.js';
 import type { ArgsOf, CallName, HostStart, Reply } from './protocol.js';
-import { type Fetch, type Fetched, fetchFiles, type Versions } from './workspace/fetch.js';
+import { type Fetch, type Fetched, fetchFiles } from './workspace/fetch.js';
 import type { Workspace } from './workspace/listing.js';
 import { sendWorkspace } from './workspace/send.js';
+import type { Versions } from './workspace/versions.js';
 
 /** local/hosts/KEY.json, from before a host is lent until it has been given back. */
 interface StoredHost {
@@ -179,12 +180,13 @@ export class LentHost {
 
   /** Files of the workspace, to the same paths under `into`. */
   fetch({ paths, into }: Fetch, signal?: AbortSignal, versions?: Versions): Promise<Fetched> {
-    return fetchFiles(this.contact, {}, paths, into, signal, versions);
+    const rescue = join(runFile(this.#run, 'rescued'), this.key);
+    return fetchFiles(this.contact, {}, paths, into, { signal, versions, rescue });
   }
 
   /** The directory of a run that is over, or these paths of it. */
   collect(id: string, into: string, paths: readonly string[] = [''], signal?: AbortSignal): Promise<Fetched> {
-    return fetchFiles(this.contact, { run: id }, paths, into, signal);
+    return fetchFiles(this.contact, { run: id }, paths, into, { signal });
   }
 
   /** Says why not, if the host could not be cleared. */

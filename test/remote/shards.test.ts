@@ -46,6 +46,23 @@ test("one host's fetched file does not replace another's that differs", async ()
   assert.match(stdout + stderr, /differs from another host's file .* fetched as "out\/own\.~2~"$/m);
 });
 
+test('nor does it replace one that a supervisor fetched before it was killed', async () => {
+  const rig = twoHosts();
+  const step = 'cd ..; mkdir -p out; echo $HOST > out/own';
+  writeSuite(rig, [`${rig.awaits('go')}; ${step}`, step]);
+  const id = await detach(rig, ...BOTH, '--fetch', 'out');
+  await rig.untilSeen(2);
+  await until("the second shard's end", () => rig.events(id).some(({ type }) => type === 'shard-ended'));
+  await rig.b.cut();
+  rig.signal('go');
+  await until('the first host to be cleared', () => rig.a.loans().length === 0);
+  await kill(rig.manifest(id).supervisor.pid);
+  rig.b.mend();
+  const { code } = await rig.runhold(['wait', id]);
+  assert.equal(code, 0, (await rig.runhold(['status', id])).stdout);
+  assert.deepEqual([rig.read('out/own'), rig.read('out/own.~2~')], ['a\n', 'b\n']);
+});
+
 test('after a loss of contact and a dead supervisor, wait runs the rest, and each scenario has started once', async () => {
   const rig = twoHosts();
   writeSuite(rig, [rig.awaits('go'), rig.awaits('go'), 'true']);

@@ -11,7 +11,7 @@ import {
   symlinkSync,
   utimesSync,
 } from 'node:fs';
-import { join } from 'node:path';
+import { dirname, join } from 'node:path';
 import { test } from 'node:test';
 import { sweep } from '../../src/remote/agent/loan.js';
 import { fetchFiles } from '../../src/remote/workspace/fetch.js';
@@ -79,10 +79,14 @@ test('fetch brings files back from a failed run too, relative to its directory, 
   const refused = await rig.run(['--fetch', 'trap/file', '--', 'true']);
   assert.deepEqual([refused.code, /trap is a link here/.test(refused.stderr)], [2, true]);
   const many = 'mkdir trap; for n in $(seq 20); do touch trap/$n; done; touch zz';
-  const trapped = await rig.run(['--fetch', '.', '--shell', '--', many]);
+  const trapped = await rig.run(['--run-id', 'trapped-1', '--fetch', '.', '--shell', '--', many]);
   assert.equal(trapped.code, 125);
   assert.match(trapped.stderr, /could not be fetched: .*is a link/);
   assert.deepEqual([readdirSync(outside), rig.read('zz')], [[], '']);
+  // The host is cleared, so what could not land is kept with the run.
+  const kept = /Kept in (\S+) instead: "trap\/\d+" and 19 more/.exec(trapped.stderr)?.[1] as string;
+  assert.equal(dirname(kept), rig.file('trapped-1', 'local/rescued'));
+  assert.deepEqual([readdirSync(join(kept, 'trap')).length, rig.loans()], [20, []]);
 });
 
 test('fetch brings the links that stay inside what was asked for, and names the others', async () => {

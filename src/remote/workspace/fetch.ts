@@ -3,7 +3,8 @@ import { createHash } from 'node:crypto';
 import { mkdirSync } from 'node:fs';
 import { open, rename, rm, symlink } from 'node:fs/promises';
 import { dirname, join, posix } from 'node:path';
-import { quote } from '../../base/errors.js';
+import { messageOf, quote } from '../../base/errors.js';
+import { ensureDirectory } from '../../os/files/private.js';
 import { hasRawBytes, toPath } from '../../os/host/raw-bytes.js';
 import { platform } from '../../os/platform.js';
 import type { RemoteSpec } from '../../recorded/launcher/remote-spec.js';
@@ -11,14 +12,20 @@ import { hashOf } from '../../store/root/ids.js';
 import type { Contact } from '../channel/contact.js';
 import { type ListedFile, PIECE_BYTES, type Source } from '../protocol.js';
 import { placeIn } from './paths.js';
+import type { Versions } from './versions.js';
 
 export interface Fetch {
   readonly paths: readonly string[];
   readonly into: string;
 }
 
-/** For each path, what the hosts of one run have had there, in the order of arrival: digests, and the targets of links. */
-export type Versions = Map<string, string[]>;
+export interface Landing {
+  readonly signal?: AbortSignal;
+  /** For a run with several hosts. */
+  readonly versions?: Versions;
+  /** A folder for the files that cannot be written in their own places, since the host's copies are about to go. */
+  readonly rescue?: string;
+}
 
 export interface Fetched {
   readonly files: readonly string[];
@@ -43,14 +50,6 @@ export const linksLeft = (paths: readonly string[]): string =>
 
 export const filesRenamed = (host: string, names: readonly string[]): string =>
   `what ${host} has differs from another host's file at the same path, and is fetched as ${firstOf(names)}`;
-
-/** Nothing for a path's first content, and for the others an ending like that of `cp --backup=numbered`. */
-function suffixFor(versions: Versions, path: string, content: string): string {
-  const known = versions.get(path) ?? [];
-  versions.set(path, known);
-  const number = known.indexOf(content) + 1 || known.push(content);
-  return number === 1 ? '' : `.~${number}~`;
-}
 
 const isAskedFor = (path: string, paths: readonly string[]): boolean =>
   paths.some((asked) => asked === '' || `${path}/`.startsWith(`${asked}/`));
@@ -84,8 +83,7 @@ export async function fetchFiles(
   source: Source,
   paths: readonly string[],
   into: string,
-  signal?: AbortSignal,
-  versions: Versions = new Map(),
+  { signal, versions, rescue }: Landing = {},
 ): Promise<Fetched> {
   const { answer } = await contact.persist((connection) => connection.call('list', { ...source, paths }), signal);
   const stray = answer.files.find(([path]) => !isAskedFor(path, paths));
@@ -95,6 +93,7 @@ export async function fetchFiles(
   const left = offered.filter((file) => !leadsInside(file, paths)).map(([path]) => path);
   const folders = new Set<string>();
   const renamed: string[] = [];
+  const rescued: { readonly path: string; readonly error: unknown }[] = [];
   mkdirSync(into, { recursive: true });
 
   /** Resolves with the file's digest. */
@@ -116,14 +115,15 @@ export async function fetchFiles(
     }
   }
 
-  async function land([path, mode, target]: ListedFile): Promise<void> {
-    const place = placeIn(into, path);
+  async function landIn(folder: string, [path, mode, target]: ListedFile, others?: Versions): Promise<void> {
+    const place = placeIn(folder, path);
     // A supervisor that takes over comes to the same name, and so removes what a killed one left.
     const draft = toPath(join(dirname(place), `.runhold-${hashOf(`${contact.token} ${path}`).toString(16)}`));
     await rm(draft, { force: true });
     try {
       if (target !== undefined) await symlink(toPath(target), draft);
-      const suffix = suffixFor(versions, path, target ?? (await download(path, mode, draft)));
+      const content = target ?? (await download(path, mode, draft));
+      const suffix = others?.suffixFor(path, content) ?? '';
       // A rename replaces a link of that name, and does not write through it.
       await rename(draft, toPath(place + suffix));
       if (suffix !== '') renamed.push(path + suffix);
@@ -135,6 +135,17 @@ export async function fetchFiles(
     if (!hasRawBytes(dirname(place))) folders.add(dirname(place));
   }
 
+  async function land(file: ListedFile): Promise<void> {
+    try {
+      await landIn(into, file, versions);
+    } catch (error) {
+      if (rescue === undefined || signal?.aborted) throw error;
+      ensureDirectory(rescue);
+      await landIn(rescue, file).catch(() => Promise.reject(error));
+      rescued.push({ path: file[0], error });
+    }
+  }
+
   // Links land last and one by one, so that none appears between another file's check of its folders and its rename.
   const links = files.filter(([, , target]) => target !== undefined);
   await sideBySide(
@@ -143,5 +154,10 @@ export async function fetchFiles(
   );
   for (const link of links) await land(link);
   await sideBySide(folders, (folder) => platform.files.flushDirectory(folder));
+  if (rescued[0]) {
+    throw new Error(
+      `${messageOf(rescued[0].error)}. Kept in ${rescue} instead: ${firstOf(rescued.map(({ path }) => path))}`,
+    );
+  }
   return { files: files.map(([path]) => path), missing: answer.missing, left, renamed };
 }

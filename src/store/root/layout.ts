@@ -59,6 +59,8 @@ export const RUN_FILES = {
   spool: 'local/output.tmp',
   hosts: 'local/hosts',
   remote: 'local/remote.json',
+  fetched: 'local/fetched.jsonl',
+  rescued: 'local/rescued',
   shards: 'local/shards',
   shardJournal: 'local/shards.jsonl',
   nextManifest: 'local/next.tmp',

@@ -194,11 +194,16 @@ export class Dispatch {
   }
 
   async #release(host: LentHost): Promise<void> {
-    const failure = this.#used.delete(host) && (await this.#fleet.fetch(host, this.#outline.fetch));
-    if (failure) {
-      const unfetched = this.#shared.view.safe(failure);
-      this.unfetched.push(unfetched);
-      await this.#shared.journal.addDurably({ unfetched });
+    const { journal, view } = this.#shared;
+    const { fetch } = this.#outline;
+    if (this.#used.delete(host) && fetch) {
+      const failure = await this.#fleet.fetch(host, fetch);
+      if (failure) {
+        const unfetched = view.safe(failure);
+        this.unfetched.push(unfetched);
+        journal.add({ unfetched });
+      }
+      await journal.addDurably({ fetched: host.key });
     }
     await this.#fleet.giveBack(host);
   }
@@ -222,6 +227,11 @@ export class Dispatch {
         this.#note(line);
       } else if ('read' in line) cursors.set(line.read, line);
       else if ('unfetched' in line) this.unfetched.push(line.unfetched);
+      else if ('fetched' in line) {
+        places.delete(line.fetched);
+        const host = hosts.get(line.fetched);
+        if (host) this.#used.delete(host);
+      }
     }
     this.#places.push(...places.values());
     this.whyUnstarted = `its supervisor here died, and the next had ${this.#work ? 'no host' : 'not got its variables'}`;

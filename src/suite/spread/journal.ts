@@ -49,7 +49,9 @@ export type JournalLine =
   | { readonly read: string; readonly from: Position; readonly events: number }
   /** With no absence, the attempt's files are safe here. With `again`, the shard waits for a new attempt. */
   | { readonly end: Attempt; readonly absence?: Absence; readonly again?: 'lost' | 'unstarted' }
-  | { readonly unfetched: string };
+  | { readonly unfetched: string }
+  /** All that could be fetched from this host is here, and it may have been cleared since. */
+  | { readonly fetched: string };
 
 /** Its run id on the host, and the name of its folder here. */
 export const idOf = ({ shard, attempt }: Attempt): string => `shard-${shard}-attempt-${attempt}`;
