@@ -49,8 +49,10 @@ const RECORDING_FLAGS = {
 
 export type RecordingFlags = Given<typeof RECORDING_FLAGS> & RecordOptions;
 
-export function addRecordingFlags(command: Command): Command {
-  addGroup(command, 'Recording (each of these implies --record):', RECORDING_FLAGS);
+export function addRecordingFlags(command: Command, jsonHelp: string = RECORDING_FLAGS.json.help): Command {
+  const { json, ...implying } = RECORDING_FLAGS;
+  addGroup(command, 'Recording (each of these implies --record):', implying);
+  addGroup(command, 'Output:', { json: { ...json, help: jsonHelp } });
   return addGroup(command, 'The scrub of logs and reports:', only(SECRETS, 'notSecret'));
 }
 
@@ -80,7 +82,7 @@ export function hasCondition(ready: ReadyOptions = {}): boolean {
 /** What `suite` and `with` both take. */
 export type SuiteFlags = RecordingFlags & SuiteSettings & Given<typeof STDIN_EOF_FLAG & typeof CONSOLE>;
 
-export function addSuiteFlags(command: Command): Command {
+export function addSuiteFlags(command: Command, jsonHelp?: string): Command {
   addGroup(command, 'The run:', { ...LIFETIME, ...STEPS, ...STDIN_EOF_FLAG });
-  return addRecordingFlags(addGroup(command, 'Reports:', REPORTS));
+  return addRecordingFlags(addGroup(command, 'Reports:', REPORTS), jsonHelp);
 }

@@ -3,10 +3,10 @@ import type { VerbTable } from './verb.js';
 /** Every verb, under its heading in `--help`. */
 export const VERB_GROUPS: Record<string, VerbTable> = {
   'Running:': {
-    run: { summary: 'run a command, and stop whatever it leaves behind', load: () => import('./verbs/run.js') },
-    each: { summary: 'run a command for each line of stdin, several at a time', load: () => import('./verbs/each.js') },
+    run: { summary: 'Run a command, and stop whatever it leaves behind', load: () => import('./verbs/run.js') },
+    each: { summary: 'Run a command for each line of stdin, several at a time', load: () => import('./verbs/each.js') },
     doctor: {
-      summary: 'say which boundaries work here, and why the others do not',
+      summary: 'Say which boundaries work here, and why the others do not',
       load: () => import('./verbs/doctor.js'),
     },
   },

@@ -15,7 +15,7 @@ const FLAGS = {
   },
   ...ROOT,
   lease: { type: is.duration, default: '60s', help: "how long a killed server's runs wait for the next one" },
-  maxCommands: { type: is.count(), default: 8, help: 'the most live commands and suites' },
+  maxCommands: { type: is.count(), default: 8, help: 'the most live commands, suites and stacks' },
   maxMonitors: { type: is.count(), default: 4, help: 'the most live monitors' },
   tools: { type: is.choice(['all', 'core']), default: 'all', help: 'core offers only the five tools of a shell' },
   maxWait: {

@@ -41,7 +41,7 @@ export function define(command: Command): void {
   addGroup(command, 'Scenarios:', { ...SCENARIOS, ...LIST_FLAG, ...CONTAINERS, ...CONSOLE });
   addGroup(command, 'On other machines (always recorded):', SPREAD);
   addGroup(command, 'Exit code (0 pass, 1 fail, 2 usage, 3 environment error, 4 inconclusive):', GATES);
-  addSuiteFlags(command).action(runSuite);
+  addSuiteFlags(command, 'print the result as JSON, or with --detach the launch').action(runSuite);
   withExamples(
     command,
     'runhold suite e2e/ --tag smoke --junit results.xml --html report.html',

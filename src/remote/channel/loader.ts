@@ -76,8 +76,8 @@ const buildName = once(
 export const loaderWords = (token = ''): string[] => ['sh', '-c', FIND_NODE, NO_NODE, LOADER, buildName(), token];
 
 function nativeModule(platform: string): Files {
-  if (!/^(?:linux|darwin|freebsd)-\w+$/.test(platform)) {
-    throw new Refusal(`it is ${platform}, and a host must be Linux, macOS or FreeBSD`, 'unavailable');
+  if (!/^(?:linux|darwin)-\w+$/.test(platform)) {
+    throw new Refusal(`it is ${platform}, and a host must be Linux or macOS`, 'unavailable');
   }
   const name = `@koromix/koffi-${platform}`;
   const { version } = koffi();
