@@ -64,16 +64,30 @@ export function nativeFunction(prototype: string, variadicType?: string): () => 
   return native;
 }
 
+/**
+ * The errno of the last C call. The thread's own is read at once, by a native call: any entry to a JavaScript function
+ * may compile or collect, and V8's system calls then overwrite it.
+ */
+export const lastCall = { errno: 0 };
+
+/** Calls a native function, and keeps its errno. */
+export function callNative(native: CFunction, args: readonly Argument[]): number {
+  const { errno } = koffi();
+  const result = native(...args);
+  lastCall.errno = errno();
+  return result;
+}
+
 /** A function of the C library. The build finds prototypes in the source, so each must be one plain string. */
 export function cFunction(prototype: string): CFunction {
   const bound = nativeFunction(prototype);
-  return (...args) => bound()(...args);
+  return (...args) => callNative(bound(), args);
 }
 
 /** `fcntl` or `ioctl` with one type of third argument, which Apple's arm64 passes on the stack. */
 export function cVariadic(prototype: string, type: string): (fd: number, request: number, value: Argument) => number {
   const bound = nativeFunction(prototype, type);
-  return (fd, request, value) => bound()(fd, request, type, value);
+  return (fd, request, value) => callNative(bound(), [fd, request, type, value]);
 }
 
 /** The arguments of each `nativeFunction` call that a Unix system can make, which the build fills in. */
@@ -112,7 +126,7 @@ export function errnoName(errno: number): string {
 
 /** The name of the error from the last C call. */
 export function lastErrno(): string {
-  return errnoName(koffi().errno());
+  return errnoName(lastCall.errno);
 }
 
 /** Passes a C result through, and throws for the negative one that means failure. */

@@ -1,6 +1,6 @@
 import { closeSync, openSync } from 'node:fs';
 import type { FilePlatform } from '../files/types.js';
-import { binding, cFunction, checked, koffi } from '../libc.js';
+import { binding, callNative, cFunction, checked, koffi } from '../libc.js';
 import { unixFiles } from '../unix/files/files.js';
 import { openFileLocks } from '../unix/files/locks.js';
 import { checkUnixRoot } from '../unix/files/root.js';
@@ -30,7 +30,7 @@ const CHANGES =
 function remoteFileSystem(path: string): string | undefined {
   const { size, fields } = STRUCTS.statfs;
   const mount = Buffer.alloc(size);
-  checked('statfs', statfs()(path, mount));
+  checked('statfs', callNative(statfs(), [path, mount]));
   return readField(mount, fields.f_flags) & C.MNT_LOCAL ? undefined : textOf(mount, fields.f_fstypename);
 }
 

@@ -4,7 +4,7 @@
 
 import { closeSync, openSync } from 'node:fs';
 import { isMainThread } from 'node:worker_threads';
-import { type CFunction, cFunction, checked, cVariadic, koffi, nativeFunction } from '../libc.js';
+import { type CFunction, callNative, cFunction, checked, cVariadic, koffi, lastCall, nativeFunction } from '../libc.js';
 import { RUNTIME } from '../runtime/current.js';
 import { C } from './abi.js';
 
@@ -38,12 +38,13 @@ export function untrack(fd: number): number {
 
 /** Moves a tracked file to a new number that the handle owns, with no moment at which neither would close it. */
 export function moveToHandle(fd: number, handle: { open(fd: number): void }): number {
-  const copy = nativeCopy();
+  const [copy, { errno }] = [nativeCopy(), koffi()];
   let blank: number | undefined;
   try {
     // Until it is replaced, the copy can be inherited by another thread's child. So it is of a file that does no harm.
     blank = track(openSync('/dev/null', 'r+'));
     const number = copy(blank);
+    lastCall.errno = errno();
     if (number >= 0) handle.open(number);
     nativeMove()(fd, checked('dup', number), C.O_CLOEXEC);
     return number;
@@ -54,7 +55,7 @@ export function moveToHandle(fd: number, handle: { open(fd: number): void }): nu
 }
 
 /** Makes `target` a copy of `fd` that no child inherits. Returns the C result. */
-export const copyOnto = (fd: number, target: number): number => nativeMove()(fd, target, C.O_CLOEXEC);
+export const copyOnto = (fd: number, target: number): number => callNative(nativeMove(), [fd, target, C.O_CLOEXEC]);
 
 /** A close-on-exec copy, for `close`. */
 export function duplicate(fd: number): number {
@@ -77,13 +78,14 @@ export function cOpener(prototype: string, out?: Int32Array): CFunction {
   const returned = new Int32Array(1);
   const opened = out ?? returned;
   return (...args) => {
-    const [open, move, closeNow] = [nativeOpen(), nativeMove(), nativeClose()];
+    const [open, move, closeNow, { errno }] = [nativeOpen(), nativeMove(), nativeClose(), koffi()];
     const flags = C.O_CLOEXEC;
     const numbers: number[] = [];
     try {
       while (numbers.length < opened.length) numbers.push(track(openSync('/dev/null', 'r')));
       const [first = -1, second = -1] = numbers;
       const result = open(...args);
+      lastCall.errno = errno();
       returned[0] = result;
       if (result < 0 || (opened[0] as number) < 0) return result;
       move(opened[0] as number, first, flags);
@@ -95,10 +97,7 @@ export function cOpener(prototype: string, out?: Int32Array): CFunction {
       opened.set(numbers.splice(0));
       return returned[0];
     } finally {
-      // libuv clears errno, which the caller of a function that failed has yet to read.
-      const errno = koffi().errno();
       for (const unused of numbers) close(unused);
-      koffi().errno(errno);
     }
   };
 }
