@@ -59,8 +59,8 @@ export class Contexts {
 
   constructor(count: number, stackBytes: number) {
     this.block = new Block(count * ABI.contextBytes);
-    // Not zeroed, so that only the pages that a call reaches take memory.
-    this.#stack = new Block(stackBytes + count * TOP_BYTES, Buffer.allocUnsafeSlow);
+    // Only the pages that a call reaches take memory. V8 would answer an unshared buffer of this size with a full collection.
+    this.#stack = new Block(stackBytes + count * TOP_BYTES, (size) => Buffer.from(new SharedArrayBuffer(size)));
     this.freeStackTop = this.#stack.address + stackBytes;
   }
 
