@@ -18,12 +18,14 @@ import { stateOfTree } from '../tree/doing.js';
 import type { StackContext } from './context.js';
 import type { CommandPlan, ServicePlan } from './file/plan.js';
 import { hasConditions } from './file/plan.js';
-import { CommandOutput, logAndShow } from './output.js';
+import { CommandOutput, logAndShow, type OutputTarget } from './output.js';
 import type { EnvironmentFault } from './result.js';
 import { runTask } from './task.js';
 import type { Wiring } from './wiring.js';
 
 const LAST_LINES = 20;
+/** A stack shows only the last lines, and output that is kept in so little is not searched for errors. */
+const STACK_OUTPUT_BYTES = 48 * 1024;
 
 /** How an attempt ended. Its message continues "service NAME ...". */
 export interface End extends EnvironmentFault {
@@ -83,12 +85,13 @@ export class Attempt {
     const shown = context.host.show?.(plan.name);
     this.#shown = shown;
     const both = logAndShow(log, shown);
-    this.#output = new CommandOutput(context.host.secrets, {
+    const target: OutputTarget = {
       write(bytes, stream) {
         wiring.transcripts.add(plan.name, bytes);
         return both.write(bytes, stream);
       },
-    });
+    };
+    this.#output = new CommandOutput(context.host.secrets, target, context.isLasting ? STACK_OUTPUT_BYTES : undefined);
   }
 
   pid(): number | undefined {
