@@ -67,9 +67,10 @@ const SIDES = {
 };
 
 void apart<Setting>(SIDES, async ({ bare, ...launchers }) => {
+  let rounds = 5;
   async function compare(label: string, setting: Setting, atLeast?: number, atLeastExeca?: number) {
     const contenders = Object.entries(launchers).map(([name, ask]) => [name, () => ask(setting)]);
-    const { runhold, execa: execaRate, ...light } = await sideBySide(5, Object.fromEntries(contenders));
+    const { runhold, execa: execaRate, ...light } = await sideBySide(rounds, Object.fromEntries(contenders));
     const [best, bestRate] = Object.entries(light).sort(([, a], [, b]) => b - a)[0];
     const versus = (name: string, rate: number, target?: number) =>
       record({
@@ -83,9 +84,14 @@ void apart<Setting>(SIDES, async ({ bare, ...launchers }) => {
     if (atLeastExeca !== undefined) versus('execa', execaRate, atLeastExeca);
   }
 
+  await compare(`one at a time, in a program's first ${rounds * RUNS_PER_ROUND}`, { lanes: 1 });
+  rounds = 11;
+  // V8 goes on compiling each side's code through its first thousand launches.
+  for (const ask of Object.values(launchers))
+    for (let count = 0; count < sized(10, 1); count++) await ask({ lanes: 1 });
   await compare('one at a time', { lanes: 1 }, 2, 3);
   await compare('eight at a time', { lanes: 8 }, 2.3, 3);
-  const rates = await sideBySide(5, {
+  const rates = await sideBySide(rounds, {
     bare: () => bare({ lanes: 1 }),
     peer: () => launchers.child_process({ lanes: 1 }),
   });

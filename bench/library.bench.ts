@@ -45,10 +45,10 @@ async function main(tags: Record<string, (request: object) => Promise<number>>) 
   faster('a million lines through `lines()`', lines.runhold, 'execa', lines.execa, 2);
   faster('a million lines through `lines()`', lines.runhold, 'readline', lines.readline, 1);
 
-  const { runhold, ...peers } = await sideBySide(
-    5,
-    Object.fromEntries(Object.entries(tags).map(([name, ask]) => [name, () => ask({})])),
-  );
+  const contenders = Object.fromEntries(Object.entries(tags).map(([name, ask]) => [name, () => ask({})]));
+  // V8 goes on compiling each side's code through its first thousand launches.
+  await sideBySide(10, contenders);
+  const { runhold, ...peers } = await sideBySide(11, contenders);
   for (const [peer, rate] of Object.entries(peers)) {
     const figures = `${round(runhold)}/s; ${peer} ${round(rate)}/s`;
     record({ measure: '`` $`true` `` a second', figures, value: runhold / rate, unit: 'x', atLeast: 3 });

@@ -31,11 +31,11 @@ async function portToReady(runs) {
     await run.cancel({ wait: true });
     return readyAt - Number(line);
   };
-  const { ours, theirs } = await sideBySide(5, {
+  const { ours, theirs } = await sideBySide(15, {
     ours: timed((run, port) => run.ready({ port })),
     theirs: timed((_, port) => waitOn({ resources: [`tcp:127.0.0.1:${port}`], interval: 20, window: 0 })),
   });
-  record({ measure: 'from a port opening to ready', figures: 'median of 5', value: ours, unit: 'ms', atMost: 25 });
+  record({ measure: 'from a port opening to ready', figures: 'median of 15', value: ours, unit: 'ms', atMost: 25 });
   const figures = `${round(ours)} ms against ${round(theirs)} ms`;
   record({
     measure: 'the same, against wait-on with `interval: 20`',
