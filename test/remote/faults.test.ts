@@ -115,7 +115,7 @@ test('a supervisor that dies during setup leaves a run that never starts, and re
   assert.deepEqual([isAlive(pid), existsSync(rig.onHost('ran')), rig.loans()], [false, false, []]);
 });
 
-test('a host that could not be cleared keeps the teardown pending until reap can', async () => {
+test('a host that could not be cleared keeps the teardown pending until reap can, also beside other reapers', async () => {
   const rig = remoteRig();
   const setup = `touch ${rig.onHost('setup')}; exec sleep 60`;
   const client = rig.launch(['run', ...ON, '--run-id', 'remote-1', '--setup', setup, '--', 'true']);
@@ -123,10 +123,17 @@ test('a host that could not be cleared keeps the teardown pending until reap can
   await rig.cut('remote-1');
   await rig.runhold(['cancel', 'remote-1']);
   assert.equal((await client.done).code, 130);
-  assert.match((await rig.json(['reap'], rig.here())).failed[0].problem, /No route to host/);
+  const reapTogether = () => Promise.all([1, 2, 3].map(() => rig.json(['reap'], rig.here())));
+  for (const { failed } of await reapTogether())
+    assert.match(failed[0].problem, /could not be cleared.*No route to host/);
   assert.equal(rig.manifest('remote-1').teardown, 'pending');
   rig.mend();
-  assert.equal((await rig.json(['reap'], rig.here())).reaped[0].teardown, 'reaped');
+  const results = await reapTogether();
+  assert.deepEqual(
+    results.flatMap(({ failed }) => failed),
+    [],
+  );
+  assert.equal(results.flatMap(({ reaped }) => reaped)[0].teardown, 'reaped');
   assert.deepEqual(rig.loans(), []);
 });
 

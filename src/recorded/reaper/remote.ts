@@ -1,5 +1,7 @@
-import { whenChanged } from '../../store/root/changes.js';
+import { now } from '../../base/clock.js';
+import { retry, whenChanged } from '../../store/root/changes.js';
 import type { RunRef } from '../../store/root/layout.js';
+import { isReserved, isSupervised } from '../../store/root/locks.js';
 import { isCutOff } from '../../store/run/attended.js';
 import { isTerminal, type Manifest, readManifest } from '../../store/run/manifest.js';
 import { reattach } from '../../store/run/reattach.js';
@@ -18,15 +20,20 @@ export async function reapRemote(
   if (dryRun) return isTerminal(manifest) ? { ...manifest, teardown: 'reaped' } : undefined;
   // The housekeeping of a launch does not wait for a host that has failed to answer before.
   if (patienceMs === 0 && isTerminal(manifest)) return undefined;
-  const failure = await reattach(run);
-  if (failure !== undefined) throw new OutOfReach(`${manifest.remote?.host} could not be cleared: ${failure}`);
+  const deadline = now() + patienceMs;
   function isDecided(): true | undefined {
     const observed = mustObserve(run);
     return !isLive(observed) || isCutOff(observed) || undefined;
   }
-  await whenChanged([run.path], isDecided, { timeoutMs: patienceMs });
-  const last = readManifest(run);
-  if (last === undefined || !isTerminal(last)) return undefined;
-  if (last.teardown === 'pending') throw new OutOfReach(`${last.remote?.host} is not cleared: ${last.remote?.note}`);
-  return last;
+  const isFree = (): true | undefined => (!isReserved(run) && !isSupervised(run)) || undefined;
+  do {
+    const failure = await reattach(run);
+    if (failure !== undefined) throw new OutOfReach(`${manifest.remote?.host} could not be cleared: ${failure}`);
+    await whenChanged([run.path], isDecided, { timeoutMs: Math.max(0, deadline - now()) });
+    const last = readManifest(run);
+    if (last === undefined || !isTerminal(last)) return undefined;
+    if (last.teardown !== 'pending') return last;
+    // Another reaper is clearing the host, or a new supervisor could not. Only a try of this one's own gives the reason.
+  } while ((await retry(deadline - now(), isFree)) && now() < deadline);
+  throw new OutOfReach(`${manifest.remote?.host} is not cleared yet: reap again`);
 }
