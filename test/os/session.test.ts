@@ -100,6 +100,16 @@ describe('the session boundary', { concurrency: 4 }, () => {
     assert.deepEqual(JSON.parse(stdout), { reused: true, strangerAlive: true, stopped: [], empty: false });
   });
 
+  test('starts no process of its own to follow the pid counter', { skip: !IN_PID_NAMESPACE }, async () => {
+    const script = `const { run } = require(process.argv[1]);
+      const next = async () => Number((await run('sh', ['-c', 'echo $$'], { boundary: 'session' })).stdout.text);
+      const leave = () => run('sh', ['-c', 'sleep 50 &'], { boundary: 'session' });
+      leave().then(next).then(async (before) => console.log((await leave().then(next)) - before));`;
+    // In there, only the shell, its sleep and the next shell take a pid.
+    const [file, ...args] = [...IN_PID_NAMESPACE, 'sh', '-c', '"$@"; :', 'sh', process.execPath];
+    assert.equal((await launch(file, [...args, '-e', script, LIBRARY]).done).stdout, '3\n');
+  });
+
   test('collects orphans as PID 1', { skip: !IN_PID_NAMESPACE }, async () => {
     const script = 'pid=$(true & echo $!); while [ -e /proc/$pid ]; do sleep 0.01; done; exit 7';
     const [file, ...args] = [...IN_PID_NAMESPACE, process.execPath, CLI, 'run', '--boundary', 'session'];
@@ -125,6 +135,7 @@ test('a session id is lost for good when the pid counter goes through it', () =>
     [passedThrough(5, 9, 7), passedThrough(7, 9, 7), passedThrough(9, 3, 2), passedThrough(9, 3, 7)],
     [true, false, true, false],
   );
+  assert.equal(passedThrough(9, 9, 7), false);
   const pids = [110, 30_000, 90, 120, 121];
   const guard = new SessionIdGuard(100, () => pids.shift());
   guard.renew();

@@ -49,6 +49,8 @@ export interface ProcessTable extends Pick<CensusTable, 'signsOn'> {
   sweep(visit: Visitor, birth?: FirstPid): boolean;
   /** Whether a sweep since that birth has only a few pids to try. */
   isRecent?(birth: FirstPid): boolean;
+  /** The pid that was handed out last, where the system shows that. */
+  lastPid?(): number | undefined;
   /** Absent where the descriptors of other processes are not read. */
   descriptors?(): DescriptorTable;
   /** Absent where the system does not tell of forks. */

@@ -34,6 +34,8 @@ function readCounter(): { lastPid: number; tasks: number; pidMax: number } | nul
   return lastPid > 0 ? { lastPid, tasks: Number(fields[4]), pidMax: file.pidMax } : null;
 }
 
+export const lastPid = (): number | undefined => readCounter()?.lastPid;
+
 function range(first: number, last: number): number[] {
   const pids: number[] = [];
   for (let pid = first; pid <= last; pid++) pids.push(pid);

@@ -11,7 +11,7 @@ interface Sample {
 
 /** Whether a counter that wraps went through `id` on its way from one pid to the other. */
 export function passedThrough(from: number, to: number, id: number): boolean {
-  return from < to ? from < id && id <= to : from < id || id <= to;
+  return from <= to ? from < id && id <= to : from < id || id <= to;
 }
 
 /**
@@ -22,18 +22,18 @@ export function passedThrough(from: number, to: number, id: number): boolean {
 export class SessionIdGuard {
   #sample: Sample | null = null;
   readonly #id: number;
-  readonly #nextPid: () => number | null;
+  readonly #lastPid: () => number | null;
 
-  /** `nextPid` starts a process to see what pid it gets. Null when it cannot. */
-  constructor(id: number, nextPid: () => number | null) {
+  /** `lastPid` says where the counter stands. Null when it cannot. */
+  constructor(id: number, lastPid: () => number | null) {
     this.#id = id;
-    this.#nextPid = nextPid;
+    this.#lastPid = lastPid;
   }
 
   /** Takes a sample, and says whether the id cannot have been handed out since the last. */
   #advance(): boolean {
     const previous = this.#sample;
-    const pid = this.#nextPid();
+    const pid = this.#lastPid();
     this.#sample = pid === null ? null : { pid, time: now() };
     if (previous === null || pid === null) return false;
     return now() - previous.time < SAMPLE_GOOD_FOR_MS && !passedThrough(previous.pid, pid, this.#id);

@@ -110,7 +110,8 @@ class Session implements Boundary {
     this.#leaderState = 'running';
     // At the host's terminal there is no such session, unless the command itself goes on to start it.
     this.#sessionId = child.pid;
-    this.#idGuard = new SessionIdGuard(child.pid, () => nextPid(control));
+    // A probe is the last resort: a worker that is terminated beside one leaves it as the host's zombie.
+    this.#idGuard = new SessionIdGuard(child.pid, () => table.lastPid?.() ?? nextPid(control));
     this.#leader = child.identity() ?? undefined;
     this.#household = enrol(child, {
       isPinned: () => this.#leaderState !== 'collected',
