@@ -6,6 +6,7 @@ import { closeSync, openSync } from 'node:fs';
 import { isMainThread } from 'node:worker_threads';
 import { type CFunction, callNative, cFunction, checked, cVariadic, koffi, lastCall, nativeFunction } from '../libc.js';
 import { RUNTIME } from '../runtime/current.js';
+import { SystemError } from '../system-error.js';
 import { C } from './abi.js';
 
 // macOS has no dup3, but there Node gives a child only the descriptors that it names.
@@ -46,7 +47,7 @@ export function moveToHandle(fd: number, handle: { open(fd: number): void }): nu
     const number = copy(blank);
     lastCall.errno = errno();
     if (number >= 0) handle.open(number);
-    nativeMove()(fd, checked('dup', number), C.O_CLOEXEC);
+    checked('dup', copyOnto(fd, checked('dup', number)));
     return number;
   } finally {
     if (blank !== undefined) close(blank);
@@ -61,8 +62,9 @@ export const copyOnto = (fd: number, target: number): number => callNative(nativ
 export function duplicate(fd: number): number {
   if (isMainThread) return checked('dup', fcntl(fd, C.F_DUPFD_CLOEXEC, 0));
   const copy = track(openSync('/dev/null', 'r'));
-  nativeMove()(fd, copy, C.O_CLOEXEC);
-  return copy;
+  if (copyOnto(fd, copy) >= 0) return copy;
+  close(copy);
+  throw new SystemError('dup', 'EMFILE');
 }
 
 /** Closes any descriptor that a C function opened. */
@@ -88,16 +90,20 @@ export function cOpener(prototype: string, out?: Int32Array): CFunction {
       lastCall.errno = errno();
       returned[0] = result;
       if (result < 0 || (opened[0] as number) < 0) return result;
-      move(opened[0] as number, first, flags);
-      closeNow(opened[0] as number);
-      if (second >= 0) {
-        move(opened[1] as number, second, flags);
-        closeNow(opened[1] as number);
+      // A move fails if the limit on descriptors was lowered meanwhile. The file then keeps the number that it has.
+      if (move(opened[0] as number, first, flags) >= 0) {
+        closeNow(opened[0] as number);
+        opened[0] = first;
+        numbers[0] = -1;
       }
-      opened.set(numbers.splice(0));
+      if (second >= 0 && move(opened[1] as number, second, flags) >= 0) {
+        closeNow(opened[1] as number);
+        opened[1] = second;
+        numbers[1] = -1;
+      }
       return returned[0];
     } finally {
-      for (const unused of numbers) close(unused);
+      for (const unused of numbers) if (unused >= 0) close(unused);
     }
   };
 }
