@@ -63,8 +63,8 @@ export const SABOTAGES: readonly Sabotage[] = [
     rule: 'lost-result',
     focus: { fault: 'frozen-disk' },
     file: 'src/recorded/supervisor/backstop.ts',
-    find: 'arm(): void {',
-    put: 'arm(): void { setTimeout(() => process.exit(4), this.#budgetMs).unref();',
+    find: 'arm(budgetMs: number): void {',
+    put: 'arm(budgetMs: number): void { setTimeout(() => process.exit(4), budgetMs + MARGIN_MS).unref();',
   },
 ];
 
