@@ -1,7 +1,7 @@
 // A host on loan to one recorded run. The order of its steps is what makes a start happen at most once:
 //
 //   1. The host's address is flushed here, and then the engine is asked for it.
-//   2. The host makes a token on its own disk. That is flushed here before any work is sent.
+//   2. The host makes a token on its own disk. That is flushed here, and acknowledged, before any work is sent.
 //   3. Work is sent under a fixed id, as often as it takes. The host refuses a repeat, and a replacement has no token.
 //   4. A verdict comes only from the host's final manifest. The host is given back once that is safe here.
 import { readdirSync, rmSync } from 'node:fs';
@@ -116,8 +116,11 @@ export class LentHost {
       await this.#driver.lend(this.address, this.#request as HostRequest, signal, onWait);
     }
     signal.throwIfAborted();
-    await unlessAborted(this.contact.connect(), signal);
+    const connection = await unlessAborted(this.contact.connect(), signal);
+    const kept = connection.call('keep', {});
+    kept.catch(() => {});
     await this.#store();
+    await unlessAborted(kept, signal);
   }
 
   call<Name extends CallName>(name: Name, args: ArgsOf<Name>, signal?: AbortSignal): Promise<Reply<Name>> {

@@ -80,6 +80,8 @@ export interface Calls {
   list: Call<Source & { paths: readonly string[] }, { files: ListedFile[]; missing: string[] }>;
   /** The body is up to `PIECE_BYTES` of the file. */
   get: Call<Source & { path: string; offset: number }>;
+  /** The caller has the token. Until some call has come, a new loan goes with its channel. */
+  keep: Call<object>;
   /** Stops what still runs, and removes all but the files that were sent. The token then means nothing. */
   release: Call<object>;
 }

@@ -1,5 +1,5 @@
 import assert from 'node:assert/strict';
-import { existsSync, readFileSync, rmSync } from 'node:fs';
+import { existsSync, readFileSync, renameSync, rmSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { Readable } from 'node:stream';
 import { test } from 'node:test';
@@ -220,4 +220,18 @@ test('a start that is repeated, or comes after the host has said that it never c
   const { stdout, stderr } = await launch(process.execPath, ['-e', program], rig.withRoot(rig.here())).done;
   assert.equal(stdout, 'finished not-started refused HostGone\n', stderr);
   assert.deepEqual([readFileSync(rig.onHost('starts'), 'utf8'), rig.loans()], ['repeated\n', []]);
+});
+
+test('a run that is cancelled before the greeting arrives leaves no loan on the host', async () => {
+  const rig = remoteRig();
+  assert.equal((await rig.run(['--', 'true'])).code, 0);
+  // Nothing that the agent says gets through this ssh.
+  renameSync(rig.onHost('bin/ssh'), rig.onHost('bin/far'));
+  const mute = `#!/bin/sh\nexec far "$@" >/dev/null\n`;
+  writeFileSync(rig.onHost('bin/ssh'), mute, { mode: 0o755 });
+  const { child, done } = rig.launch(['run', ...ON, '--', 'true']);
+  await until('the loan', () => rig.loans().length === 1);
+  child.kill('SIGINT');
+  await done;
+  await until('the loan to go', () => rig.loans().length === 0);
 });

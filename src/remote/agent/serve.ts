@@ -3,6 +3,7 @@ import { hostname } from 'node:os';
 import { dirname, join } from 'node:path';
 import { setInterval } from '../../base/clock.js';
 import { codeOf, messageOf } from '../../base/errors.js';
+import { exitHost } from '../../os/host/exit.js';
 import { entryScript } from '../../os/host/installation.js';
 import { fromBytes, toPath } from '../../os/host/raw-bytes.js';
 import { koffiObstacle } from '../../os/libc.js';
@@ -69,6 +70,7 @@ function handlersFor(loan: Loan, planners: Planners): Handlers {
       return { answer: { files: files.map((file) => listed(folderOf(source), file)), missing } };
     },
     get: async ({ path, offset, ...source }) => ({ body: readPiece(join(folderOf(source), path), offset) }),
+    keep: async () => {},
     async release() {
       await runs.stopAll();
       try {
@@ -85,14 +87,22 @@ function greet(greeting: Greeting): void {
   process.stdout.write(`\n${GREETING_MARK}${JSON.stringify(greeting)}\n`);
 }
 
-function answerCalls(handlers: Handlers, onBeat: () => void): void {
+/** `unused` is for a channel that ends before its first call. */
+function answerCalls(handlers: Handlers, onBeat: () => void, unused?: () => Promise<void>): void {
   const send = (frame: AnswerFrame, body?: Buffer): void => void process.stdout.write(encodeFrame(frame, body));
   /** A launch or a clean-up that is cut short would leave the work half done. */
   const unfinished = new Set<Promise<unknown>>();
-  const leave = (): void => void Promise.all(unfinished).then(() => process.exit(0));
+  let isUsed = false;
+  let isLeaving = false;
+  const leave = (): void => {
+    if (isLeaving) return;
+    isLeaving = true;
+    void Promise.allSettled(isUsed ? unfinished : [unused?.()]).then(() => exitHost(0));
+  };
   let silentBeats = 0;
   const read = frameReader<CallFrame>(({ id, name, args }, bytes) => {
-    if (id === undefined) return;
+    if (id === undefined || isLeaving) return;
+    isUsed = true;
     const answered = handlers[name](args, bytes).then(
       (reply) => send({ id, answer: reply?.answer }, reply?.body ?? NO_BYTES),
       (error) => send({ id, error: { message: messageOf(error), code: codeOf(error) } }),
@@ -107,7 +117,7 @@ function answerCalls(handlers: Handlers, onBeat: () => void): void {
   });
   process.stdin.on('end', leave).on('error', leave);
   process.stdout.on('error', leave);
-  process.on('SIGHUP', leave);
+  process.on('SIGHUP', leave).on('SIGTERM', leave);
   setInterval(() => {
     if (++silentBeats > SILENT_BEATS) leave();
     send({});
@@ -125,7 +135,8 @@ export async function serveChannel(base: string, token: string, planners: Planne
     if (loan === undefined) return void process.stdin.destroy();
     const markUsed = (): void => [loan.path, dirname(dirname(entryScript('agent')))].forEach(touch);
     markUsed();
-    answerCalls(handlersFor(loan, planners), markUsed);
+    // Nobody may have heard of a new token, and so nobody would come to release it.
+    answerCalls(handlersFor(loan, planners), markUsed, token === '' ? () => discard(base, loan.path) : undefined);
     await sweep(base).catch(() => {});
   } catch (error) {
     greet({ say: 'unfit', why: messageOf(error) });
