@@ -45,6 +45,11 @@ describe('with a preloaded library', { skip }, () => {
     assert.equal((await hosted(['pwd', [], { cwd }], options)).stdout.text, `${cwd}\n`);
   });
 
+  test('a command that has started has its result, though its exit cannot be watched', TUNED_ONLY, async () => {
+    const { termination } = await hosted(['sh', ['-c', 'sleep 0.2; exit 7']], preloading('NO_WATCH_FOR_PIDFDS'));
+    assert.deepEqual(termination, { kind: 'exited', code: 7 });
+  });
+
   test('a host that takes the portable path unasked still signals through pidfds', TUNED_ONLY, async () => {
     const { outcome, tree } = await hosted(['sh', ['-c', 'sleep 20 &'], { grace: '40s' }], preloading('PIDFDS_ONLY'));
     assert.deepEqual([outcome, tree.boundary, tree.stopped.length], ['succeeded', 'session', 1]);

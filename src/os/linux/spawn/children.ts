@@ -1,3 +1,4 @@
+import { clearInterval, setInterval } from '../../../base/clock.js';
 import { once } from '../../../base/once.js';
 import { cFunction } from '../../libc.js';
 import type { ExitHooks } from '../../unix/launch/children.js';
@@ -10,6 +11,7 @@ import { type MarkedSpawnRequest, spawnProcess } from './spawn.js';
 
 const prctl = cFunction('int prctl(int, long, long, long, long)');
 const PR_SET_CHILD_SUBREAPER = 36;
+const POLL_MS = 20;
 
 /**
  * Whether the host began with children, as when a shell with background jobs `exec`s it. Their orphans are not ours.
@@ -27,17 +29,20 @@ export class PidfdChild extends OwnChild {
     const { pid, pidfd } = spawnProcess(request);
     super(pid, { pidfd }, hooks);
     this.#pidfd = pidfd;
-    try {
-      this.#watch(true);
-    } catch (error) {
-      this.terminate();
-      throw error;
-    }
+    this.#watch(true);
   }
 
   #watch(keepsHostAlive: boolean): void {
     this.#unwatch?.();
-    this.#unwatch = watchDescriptor(this.#pidfd, 'readable', () => this.collectIfExited(), keepsHostAlive);
+    const look = (): void => this.collectIfExited();
+    try {
+      this.#unwatch = watchDescriptor(this.#pidfd, 'readable', look, keepsHostAlive);
+    } catch {
+      // The user has no epoll watch left. The child has started, so it is too late to fail its launch.
+      const timer = setInterval(look, POLL_MS);
+      if (!keepsHostAlive) timer.unref();
+      this.#unwatch = () => clearInterval(timer);
+    }
   }
 
   unref(): void {
