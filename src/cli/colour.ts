@@ -1,4 +1,4 @@
-import { fstatSync } from 'node:fs';
+import { isTerminal } from '../os/host/is-terminal.js';
 
 const CODES = { bold: 1, dim: 2, red: 31, green: 32, yellow: 33, magenta: 35, cyan: 36 } as const;
 export type Style = keyof typeof CODES;
@@ -20,11 +20,6 @@ export interface Paint {
   (style: Style, text: string): string;
   /** A verdict or a state in its own colour. Any other word stays as it is. */
   verdict(word: string): string;
-}
-
-function isTerminal(fd: number): boolean {
-  // node:tty loads all of Node's streams, which output to a pipe or a file need not wait for.
-  return fstatSync(fd).isCharacterDevice() && (require('node:tty') as typeof import('node:tty')).isatty(fd);
 }
 
 /** An empty variable counts as unset, as no-color.org and force-color.org say. */

@@ -5,11 +5,12 @@ import { say } from '../base/say.js';
 import { EXIT } from '../lifecycle/exit-code.js';
 import { serveMcp } from '../mcp/server.js';
 import { startThreadPool } from '../os/files/async.js';
+import { exitHost } from '../os/host/exit.js';
 import { setEntryFolder } from '../os/host/installation.js';
 
 setEntryFolder(__dirname);
 startThreadPool();
-serveMcp(JSON.parse(process.argv[2] ?? ''), say).then(process.exit, (error: unknown) => {
+serveMcp(JSON.parse(process.argv[2] ?? ''), say).then(exitHost, (error: unknown) => {
   say(messageOf(error));
-  process.exit(error instanceof Refusal ? EXIT.refused : EXIT.executionFailed);
+  exitHost(error instanceof Refusal ? EXIT.refused : EXIT.executionFailed);
 });

@@ -1,4 +1,5 @@
 // The user's terminal, as the keyboard and window of a command that has its own terminal on another machine.
+import { isatty } from 'node:tty';
 import type { InputMessage } from '../recorded/supervisor/input.js';
 
 export class RemoteTerminal {
@@ -11,13 +12,14 @@ export class RemoteTerminal {
 
   /** Until now Ctrl-C has been runhold's, to stop the setup with. */
   connect(tell: (message: InputMessage) => Promise<unknown>): void {
-    const { stdout } = process;
     this.#isLaunched = true;
     this.passKeys(true);
     process.on('exit', () => this.passKeys(false));
     this.#keys.on('error', () => {});
     this.#keys.on('data', (keys: Buffer) => void tell({ base64: keys.toString('base64') }));
-    if (stdout.isTTY) stdout.on('resize', () => void tell({ size: { cols: stdout.columns, rows: stdout.rows } }));
+    if (!isatty(1)) return;
+    const { stdout } = process;
+    stdout.on('resize', () => void tell({ size: { cols: stdout.columns, rows: stdout.rows } }));
   }
 
   /** While no key can reach the command, Ctrl-C must be runhold's again, or there would be no way out. */

@@ -2,6 +2,7 @@ import type { PassThrough } from 'node:stream';
 import { EXIT } from '../lifecycle/exit-code.js';
 import type { Termination } from '../lifecycle/outcome.js';
 import type { Cause } from '../lifecycle/stop-reason.js';
+import { exitHost } from '../os/host/exit.js';
 import { isUnderNohup } from '../os/host/own-start.js';
 import { hostSignals } from '../os/host/signals.js';
 import { platform } from '../os/platform.js';
@@ -63,7 +64,7 @@ export class Shutdown {
     if (DIES_OF.includes(signal)) this.#diesOf ??= signal;
     hostSignals.noteStop();
     // With the run over, only a stalled reader can be keeping runhold.
-    if (!this.#cancel(CAUSE_OF[signal])) this.exit(exitCodeFor(signal), true);
+    if (!this.#cancel(CAUSE_OF[signal])) this.exit(exitCodeFor(signal));
   }
 
   /** The command's stdin, whose end cancels the run. */
@@ -97,19 +98,16 @@ export class Shutdown {
     this.#diesOf = undefined;
   }
 
-  /** Dies of the first stop signal, or else exits with `code`. `abruptly` skips Node's clean-up, and its wait for writes. */
-  exit(code: number, abruptly: boolean): never {
+  /** Dies of the first stop signal, or else exits with `code`. */
+  exit(code: number): never {
     const signal = platform.lacksSignals ? undefined : this.#diesOf;
-    // PID 1 cannot die of its own signal, and exits with the code that a shell would show.
-    const exitCode = signal === undefined ? code : exitCodeFor(signal);
+    if (signal === undefined) return exitHost(code);
     // This listener runs after the others, which collect runhold's own child processes.
     process.on('exit', () => {
-      if (signal !== undefined) {
-        restoreDefaultAction(signal);
-        process.kill(process.pid, signal);
-      }
-      if (abruptly) platform.exitNow(exitCode);
+      restoreDefaultAction(signal);
+      process.kill(process.pid, signal);
     });
-    process.exit(exitCode);
+    // PID 1 cannot die of its own signal, and exits with the code that a shell would show.
+    return exitHost(exitCodeFor(signal));
   }
 }

@@ -79,6 +79,5 @@ export async function suiteInForeground(request: SuiteRequest, settings: Foregro
     // 1 and 3 would blame a scenario or a service for what is runhold's own failure.
     exitCode: hasLostResult ? EXIT.executionFailed : result.exitCode,
     ignoresSignal: cause === undefined || stopReason === 'backstop',
-    abruptly: stopReason === 'backstop' || unwritten.length > 0,
   });
 }

@@ -27,8 +27,6 @@ export interface Exit {
   readonly lines?: readonly string[];
   /** The record says that no signal cancelled the run, so its code stands though one came later. */
   readonly ignoresSignal?: boolean;
-  /** A write that was given up may still be blocked, and an ordinary exit would wait for it. */
-  readonly abruptly?: boolean;
 }
 
 /** These signals mean whatever the command makes of them: a progress report, a reload. */
@@ -59,7 +57,6 @@ export class Wrapper {
   /** The command that has been lent the streams. */
   #borrower: Owner | undefined;
   #signalled: Owner | undefined;
-  #hasUsedStdin = false;
   #isLeaving = false;
   /** Some of the output could not be written, though it still had a reader. */
   hasLostOutput = false;
@@ -89,9 +86,8 @@ export class Wrapper {
     });
   }
 
-  /** Node changes a descriptor's modes when it reads it, and undoes that only at an ordinary exit. */
+  /** Node changes a descriptor's modes when it opens a stream on it, so use this only to read. */
   get stdin(): NodeJS.ReadStream {
-    this.#hasUsedStdin = true;
     return readableStdin();
   }
 
@@ -173,12 +169,11 @@ export class Wrapper {
   }
 
   /** Ends the process: by the signal that cancelled the work, if one did. Lost output is never a success. */
-  async leave({ exitCode, lines = [], ignoresSignal, abruptly }: Exit): Promise<never> {
+  async leave({ exitCode, lines = [], ignoresSignal }: Exit): Promise<never> {
     await this.flush();
     if (ignoresSignal) this.#shutdown.forgetSignal();
     for (const line of lines) say(line);
     const code = this.hasLostOutput && exitCode === EXIT.success ? EXIT.executionFailed : exitCode;
-    // At an ordinary exit koffi flushes stdout to the disk, however large.
-    return this.#shutdown.exit(code, abruptly || !this.#hasUsedStdin);
+    return this.#shutdown.exit(code);
   }
 }

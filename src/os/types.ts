@@ -122,6 +122,8 @@ export interface Child {
   identity(): ProcessIdentity | null;
   /** Calls the listener's `exit` now if the process has ended, and not when the event loop gets to it. */
   lookForExit(): void;
+  /** Kills this one process, for which no descriptor has to be opened. */
+  kill?(): void;
   readonly stdin: InputPipe | null;
   /** The inode number of the pipe that was made for its stdin. */
   readonly stdinPipe?: string;
@@ -317,6 +319,8 @@ export interface Platform {
   openGuardian(reaper: readonly string[]): GuardianLink | null;
   /** Saves the terminal's modes and watches it for Ctrl-C. Null when the host has no terminal. */
   holdTerminal(): HostTerminal | null;
-  /** Ends the host at once. `process.exit` would first wait for a write that is blocked. */
+  /** Node makes a pipe non-blocking when it opens a stream on it. Returns what undoes that for stdin and stdout. */
+  noteBlockingStdio?(): () => void;
+  /** Ends the host at once, without its `exit` listeners. */
   exitNow(code: number): never;
 }

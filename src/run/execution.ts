@@ -283,8 +283,12 @@ export class Execution {
     await this.#attempt(() => this.#settleTree(budget, () => isCutShort() || accounting.hasPassedLimit));
     await this.#attempt(() => accounting.finish(this.guarded.boundary));
     const tree = this.#withPorts(this.guarded.tree.report());
-    if (!tree.empty) this.#events.fault('cleanup', 'the tree could not be proven empty');
-    else if (this.#exited !== undefined)
+    if (!tree.empty) {
+      this.#events.fault('cleanup', 'the tree could not be proven empty');
+      // The members may have been beyond listing. The command itself is within reach, and so is its status.
+      this.child?.kill?.();
+    }
+    if (this.#exited !== undefined)
       await settlesWithin(Math.max(budget.endsAt - now(), STATUS_PATIENCE_MS), this.#exited);
     await this.#attempt(async () => {
       this.#hosting.beforeLastRead?.();

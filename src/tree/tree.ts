@@ -1,6 +1,7 @@
-import { at, now } from '../base/clock.js';
+import { at, now, sleep } from '../base/clock.js';
 import { platform } from '../os/platform.js';
 import { isSameProcess, withDescendants } from '../os/processes.js';
+import { errorCode } from '../os/system-error.js';
 import type { Boundary, BoundaryKind, ProcessRecord } from '../os/types.js';
 import { type Exemption, nestedGuardians } from './sparing/exemption.js';
 import { type Origin, type SparePolicy, Sparing } from './sparing/sparing.js';
@@ -37,6 +38,8 @@ const NESTED_CLEANUP_MS = 1000;
 /** A host that was itself stopped past the deadline still kills, and gives the kernel this long to act on it. */
 const LAST_KILL_MS = 200;
 const KILL_AGAIN_MS = 25;
+/** These may pass. The reserve of descriptors is no help against them, nor against a limit that was lowered below it. */
+const SHORTAGES = ['EMFILE', 'ENFILE', 'ENOMEM'];
 
 // The members are listed less often as a wait goes on. Where an exit ends the sleep, polling only has to catch a
 // member that becomes spared.
@@ -180,6 +183,17 @@ export class Tree {
 
   /** Signals the members of this moment once, waits up to the grace, kills what is left, and waits for emptiness. */
   async stop(deadline: number): Promise<void> {
+    for (;;) {
+      try {
+        return await this.#stopOnce(deadline);
+      } catch (error) {
+        if (!SHORTAGES.includes(errorCode(error) ?? '') || now() >= deadline) throw error;
+        await sleep(KILL_AGAIN_MS);
+      }
+    }
+  }
+
+  async #stopOnce(deadline: number): Promise<void> {
     let killAt = deadline;
     // In one step, so that the signals follow the look at once, and the grace does not run while they are queued.
     const begin = (since?: number): Promise<void> | undefined => {

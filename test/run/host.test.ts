@@ -6,6 +6,7 @@ import { launch } from '../support/cli.js';
 import { sh } from '../support/library.js';
 import { fixture, LIBRARY, REPO } from '../support/paths.js';
 import { descriptorCount, pidsMentioning, uniqueSeconds } from '../support/processes.js';
+import { LINUX_ONLY } from '../support/system.js';
 import { until } from '../support/until.js';
 import { IS_ROOT, publicCopy, writableCgroup } from '../support/users.js';
 
@@ -64,6 +65,24 @@ describe('the host', { concurrency: 3 }, () => {
       assert.match(termination.message, /run out of file descriptors/);
     }
   });
+
+  for (const boundary of writableCgroup() ? ['auto', 'session', 'cgroup'] : ['auto', 'session']) {
+    const cancelStarved = async (lowMs: number) => {
+      const seconds = uniqueSeconds();
+      const { stdout } = await node(fixture('lowered-limit.cjs'), LIBRARY, boundary, seconds, String(lowMs));
+      await until('the tree to end', () => pidsMentioning(seconds).length === 0);
+      const { outcome, termination, tree } = JSON.parse(stdout);
+      return [outcome, termination.kind, tree.empty];
+    };
+
+    test(`waits out a limit that is below its reserve of descriptors, on ${boundary}`, LINUX_ONLY, async () => {
+      assert.deepEqual(await cancelStarved(100), ['cancelled', 'signaled', true]);
+    });
+
+    test(`kills the command and has its status, if that limit stays, on ${boundary}`, LINUX_ONLY, async () => {
+      assert.deepEqual(await cancelStarved(50_000), ['cancelled', 'signaled', false]);
+    });
+  }
 });
 
 test('a worker runs commands, and exits by itself afterwards', async () => {

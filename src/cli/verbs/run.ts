@@ -6,6 +6,7 @@ import { isRemote, REMOTE, type RemoteOptions } from '../../options/remote.js';
 import type { Given, Table } from '../../options/table.js';
 import { only, pickOptions, readOptions } from '../../options/table.js';
 import * as is from '../../options/values.js';
+import { isTerminal } from '../../os/host/is-terminal.js';
 import { addFlags, addGroup } from '../flags.js';
 import {
   addRecordingFlags,
@@ -61,7 +62,7 @@ async function run(words: [string, ...string[]], flags: RunFlags): Promise<void>
   if (flags.ready) throw new Refusal('a readiness flag needs --detach, since a foreground run returns only at its end');
   if (flags.stdin) throw new Refusal("--stdin needs --detach: a foreground command reads runhold's own stdin");
   const options = await optionsOf(flags);
-  if (flags.pty && process.stdout.isTTY) {
+  if (flags.pty && isTerminal(1)) {
     options.pty = {
       cols: flags.cols ?? (process.stdout.columns || undefined),
       rows: flags.rows ?? (process.stdout.rows || undefined),

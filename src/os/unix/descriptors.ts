@@ -2,7 +2,7 @@ import { closeSync, constants, openSync } from 'node:fs';
 import type { OnReadOpts, Socket } from 'node:net';
 import { once } from '../../base/once.js';
 import { untilIdle } from '../host/idle.js';
-import { cFunction, checked } from '../libc.js';
+import { cFunction, checked, koffiObstacle } from '../libc.js';
 import { RUNTIME } from '../runtime/current.js';
 import { polledPipe, type ReadablePipe } from '../runtime/polled-pipe.js';
 import { C } from './abi.js';
@@ -40,6 +40,15 @@ export function setBlocking(fd: number, blocking: boolean): void {
 export function ensureBlocking(fd: number): void {
   const flags = checked('fcntl', fcntl(fd, C.F_GETFL, 0));
   if (flags & constants.O_NONBLOCK) checked('fcntl', fcntl(fd, C.F_SETFL, flags & ~constants.O_NONBLOCK));
+}
+
+/** A Unix system's `Platform.noteBlockingStdio`. Without koffi, Node's own exit does it. */
+export function noteBlockingStdio(): () => void {
+  const blocking =
+    koffiObstacle() === null ? [0, 1].filter((fd) => !(fcntl(fd, C.F_GETFL, 0) & constants.O_NONBLOCK)) : [];
+  return () => {
+    for (const fd of blocking) fcntl(fd, C.F_SETFL, fcntl(fd, C.F_GETFL, 0) & ~constants.O_NONBLOCK);
+  };
 }
 
 export function openPipe(): { read: number; write: number } {

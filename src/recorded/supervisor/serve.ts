@@ -2,6 +2,7 @@ import { writeSync } from 'node:fs';
 import { messageOf } from '../../base/errors.js';
 import { VERSION } from '../../base/version.js';
 import { EXIT } from '../../lifecycle/exit-code.js';
+import { exitHost } from '../../os/host/exit.js';
 import { replaceVariables } from '../../os/host/own-start.js';
 import { hostSignals } from '../../os/host/signals.js';
 import { platform } from '../../os/platform.js';
@@ -48,7 +49,7 @@ export async function serve(
   // Left alone, this signal would open Node's debugger on a port.
   process.on('SIGUSR1', () => {});
   const launcher = await (await platform.detach()).meetLauncher(warmUp);
-  if (launcher === null) return process.exit(EXIT.executionFailed);
+  if (launcher === null) return exitHost(EXIT.executionFailed);
   const confirm = (failure: string | null): void => launcher.answer(JSON.stringify({ failure } satisfies Confirmation));
   try {
     const { version, request, variables } = JSON.parse(launcher.message) as Handover;
@@ -62,10 +63,10 @@ export async function serve(
       exit: platform.exitNow,
       companions: [obeySignals, dieScrubbed, ...companions],
     };
-    if (request.earlier) return process.exit(await resume(admission, host));
+    if (request.earlier) return exitHost(await resume(admission, host));
     const { exitCode, unwritten } = await record(admission, await loadWork(kinds, request.birth.kind), host);
-    // An ordinary exit dismisses the guardian, but would wait for a write that is still blocked.
-    return (unwritten.length > 0 ? platform.exitNow : process.exit)(exitCode);
+    // An `exit` listener may write to the disk on which a write is still blocked.
+    return (unwritten.length > 0 ? platform.exitNow : exitHost)(exitCode);
   } catch (error) {
     confirm(messageOf(error));
     return platform.exitNow(EXIT.executionFailed);

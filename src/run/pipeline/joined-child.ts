@@ -27,6 +27,9 @@ export function joinChildren(children: readonly Child[], mergesStderr: boolean):
     stdinPipe: first.stdinPipe,
     stdout: mergesStderr ? joinPipes([...errors, last.stdout]) : last.stdout,
     stderr: mergesStderr ? null : joinPipes(errors),
+    kill() {
+      for (const child of children) child.kill?.();
+    },
     lookForExit() {
       for (const child of children) child.lookForExit();
     },

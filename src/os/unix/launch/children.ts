@@ -63,13 +63,17 @@ export abstract class OwnChild {
     return status;
   }
 
+  killIfRunning(): void {
+    // If other code in the host has collected it, its pid may be a stranger's already.
+    if (!this.collected && peekExited(this.#target) === 0) unless(['EPERM'], () => this.kill());
+  }
+
   /**
    * Kills and collects a helper that holds nothing of value. A host that has given up root since the launch may not
    * kill it, so `letGo` must make it exit by itself.
    */
   terminate(letGo?: () => void): void {
-    // If other code in the host has collected it, its pid may be a stranger's already.
-    if (!this.collected && peekExited(this.#target) === 0) unless(['EPERM'], () => this.kill());
+    this.killIfRunning();
     letGo?.();
     if (!this.collected) this.join();
   }

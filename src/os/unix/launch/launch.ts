@@ -67,6 +67,7 @@ export function launchWith(
       return identity;
     },
     lookForExit: () => child.collectIfExited(),
+    kill: () => child.killIfRunning(),
     dispose() {
       stopFollowing?.();
       streams.close();
