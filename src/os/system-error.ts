@@ -38,6 +38,10 @@ export function errorCode(error: unknown): string | undefined {
   return typeof code === 'string' && !(error instanceof RunholdError) ? code : undefined;
 }
 
+/** Whether the code says only that descriptors, processes or memory have run out, which may pass. */
+export const isShortage = (code: string | undefined): boolean =>
+  ['EMFILE', 'ENFILE', 'EAGAIN', 'ENOMEM'].includes(code ?? '');
+
 /** Runs `attempt`, and returns undefined if it throws an error with one of these codes. */
 export function unless<Result>(codes: readonly string[], attempt: () => Result): Result | undefined {
   try {

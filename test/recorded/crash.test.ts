@@ -1,9 +1,11 @@
 import assert from 'node:assert/strict';
+import { execFileSync } from 'node:child_process';
 import { cpSync, existsSync, mkdirSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { test } from 'node:test';
 import { platform } from '../../src/os/platform.js';
 import { launch } from '../support/cli.js';
+import { fixture, LIBRARY } from '../support/paths.js';
 import { endProcesses, isAlive, uniqueSeconds } from '../support/processes.js';
 import { gate, killWithGuardian, scratchRoot } from '../support/recorded.js';
 import { IS_LINUX, PLAIN_BOUNDARY } from '../support/system.js';
@@ -61,6 +63,24 @@ for (const boundary of ['auto', PLAIN_BOUNDARY]) {
     await at.runhold(['cancel', bystander.id, '--wait']);
   });
 }
+
+test('a reaper that is short of descriptors does not call a whole log unwritten', async () => {
+  const at = scratchRoot();
+  const { id, supervisor } = await at.sleeper(['--boundary', PLAIN_BOUNDARY], 'echo out; echo err >&2');
+  await until('the log', async () => /out/.test((await at.runhold(['logs', id])).stdout));
+  await killWithGuardian(supervisor);
+  const args = [
+    '-c',
+    'ulimit -n 200; exec "$@"',
+    'sh',
+    process.execPath,
+    fixture('starved-reaper.cjs'),
+    LIBRARY,
+    at.root,
+  ];
+  const failures = Number(execFileSync('sh', args, { encoding: 'utf8' }));
+  assert.deepEqual([failures > 0, pick(at.manifest(id)), at.manifest(id).unwritten], [true, REAPED, []]);
+});
 
 test('a reaper at work does not make a dead run look alive, and a launch reaps its root', async () => {
   const at = scratchRoot();

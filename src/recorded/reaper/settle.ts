@@ -4,6 +4,7 @@ import { EXIT } from '../../lifecycle/exit-code.js';
 import { createDirectory } from '../../os/files/private.js';
 import type { LockFile } from '../../os/files/types.js';
 import { whichBoot } from '../../os/pid-namespaces.js';
+import { errorCode, isShortage } from '../../os/system-error.js';
 import { RUN_FILES, type RunRef, runFile } from '../../store/root/layout.js';
 import { lockIdentity } from '../../store/root/locks.js';
 import { flushListed } from '../../store/run/flush.js';
@@ -43,11 +44,23 @@ function mayBeCutShort(run: RunRef, lock: LockFile, { supervisor }: Manifest): b
   return whichBoot(supervisor.bootId) !== 'this' || readLedger(run).head?.lock !== lockIdentity(lock);
 }
 
+async function isFlushed(run: RunRef, name: string): Promise<boolean> {
+  try {
+    await flushListed(run, name);
+    return true;
+  } catch (error) {
+    // That says nothing about the file, and the manifest is final. The run is left to the next reaper.
+    if (isShortage(errorCode(error))) throw error;
+    return false;
+  }
+}
+
 /** Flushes what the manifest of an abandoned run lists, and names as unwritten what is not known to be whole. */
 async function vouchFor(run: RunRef, abandoned: Manifest, isCutShort: boolean): Promise<Manifest> {
   const isWhole = (name: string): boolean => (name === RUN_FILES.command ? readOrigin(run) !== undefined : !isCutShort);
-  const flushes = await Promise.allSettled(abandoned.files.map((name) => flushListed(run, name)));
-  const files = abandoned.files.filter((name, index) => isWhole(name) && flushes[index]?.status === 'fulfilled');
+  const files: string[] = [];
+  // One by one, since a stack has more files than a reaper may have descriptors.
+  for (const name of abandoned.files) if ((await isFlushed(run, name)) && isWhole(name)) files.push(name);
   return { ...abandoned, files, unwritten: abandoned.files.filter((name) => !files.includes(name)) };
 }
 

@@ -3,7 +3,7 @@ import { messageOf } from '../../../base/errors.js';
 import { once } from '../../../base/once.js';
 import { isPortableForced, PORTABLE_VARIABLE } from '../../host/own-start.js';
 import { cFunction, errnoName, koffi } from '../../libc.js';
-import { errorCode, SystemError } from '../../system-error.js';
+import { errorCode, isShortage, SystemError } from '../../system-error.js';
 import { collect } from '../../unix/launch/wait.js';
 import { close } from '../../unix/tracked.js';
 import { ABI, KNOWN_ARCHITECTURE, SYSCALL } from '../abi.js';
@@ -11,9 +11,6 @@ import { errnoAddress, runInChild } from './call-chain.js';
 import { Block, functionAddress } from './contexts.js';
 
 const askStatus = cFunction('long syscall(long, long, void *, long, long, long)');
-
-/** A trial that fails with one of these says nothing about the kernel, so it is made again next time. */
-const SHORTAGES = ['EMFILE', 'ENFILE', 'EAGAIN', 'ENOMEM'];
 
 /** The request fails where the kernel or the processor has no shadow stacks. */
 function hasShadowStack(): boolean {
@@ -53,7 +50,8 @@ export const kernelObstacle: () => string | null = once(() => {
     if (readlinkSync('/proc/self') !== String(process.pid)) return '/proc belongs to another pid namespace';
     return hasShadowStack() ? 'its way of launching does not work with a shadow stack' : tryLaunch();
   } catch (error) {
-    if (SHORTAGES.includes(errorCode(error) ?? '')) throw error;
+    // That says nothing about the kernel, so the trial is made again next time.
+    if (isShortage(errorCode(error))) throw error;
     return `it needs Linux 5.9 or later, /proc and the koffi package (${messageOf(error).split('\n')[0]})`;
   }
 });

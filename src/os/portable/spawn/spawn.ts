@@ -3,7 +3,7 @@ import { readdirSync } from 'node:fs';
 import { once } from '../../../base/once.js';
 import { errnoName } from '../../libc.js';
 import { RUNTIME } from '../../runtime/current.js';
-import { LaunchError } from '../../system-error.js';
+import { isShortage, LaunchError } from '../../system-error.js';
 import { isInheritable, setInheritable } from '../../unix/descriptors.js';
 import type { SpawnRequest } from '../../unix/launch/spawner.js';
 import { hasExactSpawn, spawnThroughLibc } from './posix-spawn.js';
@@ -14,10 +14,8 @@ interface NodeChild extends ChildProcess {
   _handle: { spawn(...args: unknown[]): number; close(): void } | null;
 }
 
-const SHORTAGES = ['EMFILE', 'ENFILE', 'EAGAIN', 'ENOMEM'];
-
 function launchError(errno: string, { user }: SpawnRequest): LaunchError {
-  const isSetup = SHORTAGES.includes(errno) || (user !== undefined && errno === 'EPERM');
+  const isSetup = isShortage(errno) || (user !== undefined && errno === 'EPERM');
   return new LaunchError(isSetup ? 'setup' : 'program', errno);
 }
 
