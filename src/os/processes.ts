@@ -5,6 +5,8 @@ import type { ProcessIdentity, ProcessRecord } from './types.js';
 export const isSameProcess = (seen: ProcessIdentity | null | undefined, known: ProcessIdentity): boolean =>
   seen?.pid === known.pid && seen.startTime === known.startTime;
 
+export const keyOf = ({ pid, startTime }: ProcessIdentity): string => `${pid}:${startTime}`;
+
 /** Whether `a` started after `b`. Start times are coarse, and within one tick pids rise. */
 export const isYounger = (a: ProcessIdentity, b: ProcessIdentity): boolean =>
   (a.startTime - b.startTime || a.pid - b.pid) > 0;

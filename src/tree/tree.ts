@@ -1,7 +1,7 @@
 import { at, now, sleep } from '../base/clock.js';
 import { platform } from '../os/platform.js';
-import { isSameProcess, withDescendants } from '../os/processes.js';
-import { errorCode } from '../os/system-error.js';
+import { isSameProcess, keyOf, withDescendants } from '../os/processes.js';
+import { errorCode, isShortage } from '../os/system-error.js';
 import type { Boundary, BoundaryKind, ProcessRecord } from '../os/types.js';
 import { type Exemption, nestedGuardians } from './sparing/exemption.js';
 import { type Origin, type SparePolicy, Sparing } from './sparing/sparing.js';
@@ -38,8 +38,8 @@ const NESTED_CLEANUP_MS = 1000;
 /** A host that was itself stopped past the deadline still kills, and gives the kernel this long to act on it. */
 const LAST_KILL_MS = 200;
 const KILL_AGAIN_MS = 25;
-/** These may pass. The reserve of descriptors is no help against them, nor against a limit that was lowered below it. */
-const SHORTAGES = ['EMFILE', 'ENFILE', 'ENOMEM'];
+/** A look that finds nobody may still prove nothing, when strangers come and go. So many more may pass the deadline. */
+const LAST_LOOKS = 4;
 
 // The members are listed less often as a wait goes on. Where an exit ends the sleep, polling only has to catch a
 // member that becomes spared.
@@ -47,7 +47,6 @@ const POLL_MS = { watched: { least: 25, most: 5000 }, unwatched: { least: 2, mos
 const POLL_SHARE_OF_WAIT = 0.25;
 
 const named = ({ pid, name }: ProcessRecord): NamedProcess => ({ pid, name });
-const keyOf = ({ pid, startTime }: ProcessRecord): string => `${pid}:${startTime}`;
 
 /** A command's processes, and the one routine that stops them. */
 export class Tree {
@@ -187,7 +186,8 @@ export class Tree {
       try {
         return await this.#stopOnce(deadline);
       } catch (error) {
-        if (!SHORTAGES.includes(errorCode(error) ?? '') || now() >= deadline) throw error;
+        // The reserve of descriptors is no help against the system's limits, nor against one that was lowered below it.
+        if (!isShortage(errorCode(error)) || now() >= deadline) throw error;
         await sleep(KILL_AGAIN_MS);
       }
     }
@@ -210,6 +210,8 @@ export class Tree {
       }
     } finally {
       if (!this.#empty) await this.#killUntil(Math.max(deadline, now() + LAST_KILL_MS));
+      for (let looks = 0; looks < LAST_LOOKS && !this.#empty && this.#live.length === 0; looks++)
+        await this.paced((since) => this.look(since));
       this.#clearUpAfterNestedRuns();
     }
   }

@@ -1,11 +1,12 @@
 // A census is read some time after it was taken. What a member did in between must not hide its children.
 import assert from 'node:assert/strict';
-import { execFileSync } from 'node:child_process';
+import { execFileSync, spawn } from 'node:child_process';
 import { existsSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { test } from 'node:test';
 import { now } from '../../src/base/clock.js';
 import { setEntryFolder } from '../../src/os/host/installation.js';
+import { procTable } from '../../src/os/linux/proc/table.js';
 import { Owner } from '../../src/run/owner.js';
 import { REPO, scratch } from '../support/paths.js';
 import { endProcesses, pidsMentioning, uniqueSeconds } from '../support/processes.js';
@@ -36,4 +37,19 @@ test('a daemon that forks and then drops its tag does not hide its child', TUNED
     if (existsSync(join(cwd, 'child'))) child = Number(readFileSync(join(cwd, 'child'), 'utf8'));
   }
   assert.ok(owner.members(since).some(({ pid }) => pid === child));
+});
+
+test('a stranger whose marks cannot be read does not cost each tree a census', TUNED_ONLY, async (t) => {
+  const seconds = uniqueSeconds();
+  const crowd = Array.from({ length: 140 }, () => new Owner('sleep', [seconds], { boundary: 'session' }));
+  spawn('/bin/sleep', [seconds], { env: {}, stdio: 'ignore' });
+  t.after(async () => {
+    endProcesses(pidsMentioning(seconds));
+    await Promise.all(crowd.map(({ done }) => done));
+  });
+  const sweep = t.mock.method(procTable, 'sweep');
+  const since = now();
+  const sizes = crowd.slice(0, 70).map((owner) => owner.members(since).length);
+  assert.deepEqual(new Set(sizes), new Set([1]));
+  assert.ok(sweep.mock.callCount() > 0 && sweep.mock.callCount() < 35, `${sweep.mock.callCount()} sweeps`);
 });

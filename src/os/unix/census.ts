@@ -2,7 +2,7 @@
 // n² steps. In such a crowd one sweep, the census, sorts the processes by tree. Each tree then judges, by its own rules
 // and as they are now, only those that may be its members.
 import { now } from '../../base/clock.js';
-import { isSameProcess } from '../processes.js';
+import { isSameProcess, keyOf } from '../processes.js';
 import type { Child, ProcessIdentity, ProcessRecord } from '../types.js';
 import { peekExited } from './launch/wait.js';
 
@@ -10,7 +10,11 @@ import { peekExited } from './launch/wait.js';
 const CROWD = 16;
 /** A census is not used for longer, since it shows none of the members born after it. */
 const GOOD_FOR_MS = 100;
-const MAX_ROUNDS = 8;
+/** On an overloaded machine, it lasts this many times what it took, or the host would do little but take them. */
+const GOOD_FOR_COSTS = 4;
+/** The censuses that one look may use, and the looks in a row that may be put off, before a tree sweeps by itself. */
+const MAX_ROUNDS = 2;
+const MAX_LOOKS_PUT_OFF = 3;
 
 /** Where a search can start: no member's pid was allocated before `pid`, which was allocated after `time`. */
 export interface FirstPid {
@@ -36,6 +40,12 @@ export interface Household {
   readonly leader: ProcessIdentity;
   /** The launch, or the tree's last sweep of its own. An earlier census would lack members that the tree knows. */
   notBefore: number;
+  /** Its members come and go faster than a census is read, as one does that keeps forking a successor. */
+  isRestless: boolean;
+  /** The looks put off since a census last settled one. */
+  looksPutOff: number;
+  /** What seemed to have ended at the last of those, as an empty environment always does. A later census has its children. */
+  followedUp: ReadonlySet<string>;
   /** Whether the leader is uncollected, so that its pid is nobody else's, as a process or as a session. */
   isPinned(): boolean;
   /** The start time of each member last seen. */
@@ -53,6 +63,8 @@ interface Unclaimed {
 interface Candidate extends ProcessIdentity {
   readonly sessionId?: number;
   readonly boreSign?: boolean;
+  /** Nothing tied it: its signs, or an ancestor's, could not be read. Every tree of its age has it as a candidate. */
+  readonly isUnreadable?: boolean;
 }
 
 interface Census {
@@ -71,7 +83,7 @@ let latest: Census | undefined;
 export const isCrowded = (): boolean => households.size > CROWD;
 
 /** Undefined for a command whose identity cannot be read. Its tree sweeps by itself. */
-export function enrol(child: Child, tree: Omit<Household, 'leader' | 'notBefore'>): Household | undefined {
+export function enrol(child: Child, tree: Pick<Household, 'isPinned' | 'known' | 'vouchesFor'>): Household | undefined {
   let leader: ProcessIdentity | null;
   try {
     leader = child.identity();
@@ -79,7 +91,14 @@ export function enrol(child: Child, tree: Omit<Household, 'leader' | 'notBefore'
     return undefined;
   }
   if (leader === null) return undefined;
-  const household = { leader, notBefore: now(), ...tree };
+  const household = {
+    leader,
+    notBefore: now(),
+    isRestless: false,
+    looksPutOff: 0,
+    followedUp: new Set<string>(),
+    ...tree,
+  };
   households.add(household);
   return household;
 }
@@ -132,19 +151,24 @@ const hasSign = (bears: string | undefined, signs: readonly string[]): boolean =
 function candidatesOf(household: Household, signs: readonly string[], census: Census): Candidate[] {
   const { leader } = household;
   const found = new Map<number, Candidate>(census.claimed.get(household)?.map((member) => [member.pid, member]));
-  const others: ProcessRecord[] = [];
-  for (const { record, bears } of census.unclaimed) {
+  const others: Unclaimed[] = [];
+  for (const other of census.unclaimed) {
+    const { record, bears } = other;
     const isYoung = record.startTime >= leader.startTime;
     const boreSign = isYoung && hasSign(bears, signs);
-    const isMarked = boreSign || (isYoung && bears === undefined);
     const isKnown = household.known().has(record.pid) || household.vouchesFor?.(record);
-    if (isMarked || isKnown || record.sessionId === leader.pid) found.set(record.pid, { ...record, boreSign });
-    else if (isYoung) others.push(record);
+    if (boreSign || isKnown || record.sessionId === leader.pid) found.set(record.pid, { ...record, boreSign });
+    else if (isYoung) others.push(other);
   }
-  for (let before = 0; before < found.size; ) {
-    before = found.size;
-    for (const other of others)
-      if (found.has(other.parentPid) || found.has(other.sessionId)) found.set(other.pid, other);
+  for (const isUnreadable of [false, true]) {
+    for (let before = -1; before < found.size; ) {
+      before = found.size;
+      for (const { record, bears } of others) {
+        const isCandidate =
+          (isUnreadable && bears === undefined) || found.has(record.parentPid) || found.has(record.sessionId);
+        if (isCandidate && !found.has(record.pid)) found.set(record.pid, { ...record, isUnreadable });
+      }
+    }
   }
   return [...found.values()];
 }
@@ -168,14 +192,17 @@ export function sweepHousehold(
   visit: (pid: number) => boolean,
 ): boolean {
   const isUsable = ({ began, ended }: Census): boolean =>
-    began >= Math.max(since, household.notBefore) && now() - ended <= GOOD_FOR_MS;
-  if (latest?.table !== table || !isUsable(latest)) latest = undefined;
-  const visited = new Set<string>();
+    began >= Math.max(since, household.notBefore) &&
+    now() - ended <= Math.max(GOOD_FOR_MS, GOOD_FOR_COSTS * (ended - began));
+  const visited = new Map<number, number>();
+  const ended = new Set<string>();
   const mayHaveForked = (candidate: Candidate): boolean => {
-    const key = `${candidate.pid}:${candidate.startTime}`;
-    if (visited.has(key)) return false;
-    visited.add(key);
-    if (visit(candidate.pid)) return true;
+    if (visited.get(candidate.pid) === candidate.startTime) return false;
+    visited.set(candidate.pid, candidate.startTime);
+    if (visit(candidate.pid)) {
+      ended.add(keyOf(candidate));
+      return true;
+    }
     if (candidate === household.leader && household.isPinned()) return false;
     const { pid, startTime, sessionId, boreSign } = candidate;
     const record = table.inspect(pid);
@@ -185,11 +212,26 @@ export function sweepHousehold(
     // One that has left the tree since the census is as good as ended: it may have forked first.
     return record?.sessionId !== sessionId || (boreSign === true && !hasSign(table.signsOn?.(pid), signs));
   };
-  for (let round = 0; round < MAX_ROUNDS; round++) {
-    latest ??= takeCensus(table);
+  for (let round = 0; !household.isRestless; round++) {
+    if (round > 0 || latest?.table !== table || !isUsable(latest)) latest = takeCensus(table);
     const census = latest;
-    if (candidatesOf(household, signs, census).filter(mayHaveForked).length === 0) return census.conclusive;
-    latest = undefined;
+    const unsettled = candidatesOf(household, signs, census).filter(mayHaveForked);
+    if (unsettled.some(({ isUnreadable }) => !isUnreadable)) {
+      household.isRestless = round + 1 === MAX_ROUNDS;
+      continue;
+    }
+    if (census.conclusive && unsettled.every((candidate) => household.followedUp.has(keyOf(candidate)))) {
+      household.looksPutOff = 0;
+      return true;
+    }
+    if (household.looksPutOff === MAX_LOOKS_PUT_OFF) break;
+    // What unsettles this look unsettles every tree's. If each took a new census now, none would serve a second tree.
+    household.looksPutOff++;
+    household.followedUp = ended;
+    household.notBefore = now();
+    return false;
   }
-  return false;
+  household.notBefore = now();
+  const isVisited = (pid: number): boolean => visited.has(pid) && visited.get(pid) === table.inspect(pid)?.startTime;
+  return table.sweep((pid) => !isVisited(pid) && visit(pid));
 }
