@@ -86,7 +86,7 @@ export class Wrapper {
     });
   }
 
-  /** Node changes a descriptor's modes when it opens a stream on it, so use this only to read. */
+  /** Node changes a descriptor's modes when it opens a stream on it, so ask for this only if it will be read. */
   get stdin(): NodeJS.ReadStream {
     return readableStdin();
   }

@@ -38,8 +38,8 @@ const NESTED_CLEANUP_MS = 1000;
 /** A host that was itself stopped past the deadline still kills, and gives the kernel this long to act on it. */
 const LAST_KILL_MS = 200;
 const KILL_AGAIN_MS = 25;
-/** A look that finds nobody may still prove nothing, when strangers come and go. So many more may pass the deadline. */
-const LAST_LOOKS = 4;
+/** In a crowd, a look that finds nobody may be put off and prove nothing. This many are enough for one that is not. */
+const SURE_LOOKS = 4;
 
 // The members are listed less often as a wait goes on. Where an exit ends the sleep, polling only has to catch a
 // member that becomes spared.
@@ -68,8 +68,19 @@ export class Tree {
     this.#spare = new Sparing(policy, origin, boundary.identity.boundary);
   }
 
-  /** Lists the members, and says whether it proves the tree empty. */
+  /** Lists the members, and says whether it proves the tree empty. A caller with a `since` must be ready to ask again. */
   look(since?: number): boolean {
+    const most = since === undefined && this.#isCrowded() ? SURE_LOOKS : 1;
+    this.#lookOnce(since);
+    for (let looks = 1; looks < most && this.#isInDoubt(); looks++) this.#lookOnce();
+    return this.#empty;
+  }
+
+  #isInDoubt(): boolean {
+    return !this.#empty && this.#live.length === 0;
+  }
+
+  #lookOnce(since?: number): void {
     this.#empty = false;
     const { members, conclusive } = this.#boundary.listMembers(since);
     const spared = new Map(this.#spare.among(members).map((member) => [member.pid, member]));
@@ -80,7 +91,6 @@ export class Tree {
     );
     this.#spared = [...spared.values(), ...letOut];
     this.#empty = conclusive && this.#live.length === 0;
-    return this.#empty;
   }
 
   #isCrowded(): boolean {
@@ -210,7 +220,7 @@ export class Tree {
       }
     } finally {
       if (!this.#empty) await this.#killUntil(Math.max(deadline, now() + LAST_KILL_MS));
-      for (let looks = 0; looks < LAST_LOOKS && !this.#empty && this.#live.length === 0; looks++)
+      for (let looks = 0; looks < SURE_LOOKS && this.#isInDoubt(); looks++)
         await this.paced((since) => this.look(since));
       this.#clearUpAfterNestedRuns();
     }

@@ -9,7 +9,7 @@ import { setEntryFolder } from '../../src/os/host/installation.js';
 import { procTable } from '../../src/os/linux/proc/table.js';
 import { Owner } from '../../src/run/owner.js';
 import { REPO, scratch } from '../support/paths.js';
-import { endProcesses, pidsMentioning, uniqueSeconds } from '../support/processes.js';
+import { endProcesses, isAlive, pidsMentioning, uniqueSeconds } from '../support/processes.js';
 import { TUNED_ONLY } from '../support/system.js';
 import { until } from '../support/until.js';
 
@@ -52,4 +52,30 @@ test('a stranger whose marks cannot be read does not cost each tree a census', T
   const sizes = crowd.slice(0, 70).map((owner) => owner.members(since).length);
   assert.deepEqual(new Set(sizes), new Set([1]));
   assert.ok(sweep.mock.callCount() > 0 && sweep.mock.callCount() < 35, `${sweep.mock.callCount()} sweeps`);
+});
+
+test('such a stranger does not let a cancellation take the place of a result', TUNED_ONLY, async (t) => {
+  const [seconds, leftover] = [uniqueSeconds(), uniqueSeconds()];
+  const crowd = Array.from({ length: 20 }, () => new Owner('sleep', [seconds], { boundary: 'session' }));
+  const owner = new Owner('sh', ['-c', 'sleep $0 &', leftover], { boundary: 'session', leftovers: 'wait' });
+  t.after(async () => {
+    endProcesses([seconds, leftover].flatMap(pidsMentioning));
+    await Promise.all(crowd.map(({ done }) => done));
+  });
+  await until(
+    'the leftover alone',
+    () =>
+      owner
+        .members()
+        .map(({ name }) => name)
+        .join() === 'sleep',
+  );
+  // The host is busy from here on.
+  const [{ pid }] = owner.members();
+  owner.isRunning();
+  spawn('/bin/sleep', [seconds], { env: {}, stdio: 'ignore' });
+  process.kill(pid);
+  for (const began = now(); isAlive(pid) && now() - began < 30_000; );
+  owner.cancel('user_request');
+  assert.equal((await owner.done).outcome, 'succeeded');
 });

@@ -12,8 +12,9 @@ const CROWD = 16;
 const GOOD_FOR_MS = 100;
 /** On an overloaded machine, it lasts this many times what it took, or the host would do little but take them. */
 const GOOD_FOR_COSTS = 4;
-/** The censuses that one look may use, and the looks in a row that may be put off, before a tree sweeps by itself. */
+/** A tree whose members outrun this many censuses in one look sweeps by itself. */
 const MAX_ROUNDS = 2;
+/** So does one whose looks have been put off, to wait for the next census, this many times in a row. */
 const MAX_LOOKS_PUT_OFF = 3;
 
 /** Where a search can start: no member's pid was allocated before `pid`, which was allocated after `time`. */
@@ -44,7 +45,7 @@ export interface Household {
   isRestless: boolean;
   /** The looks put off since a census last settled one. */
   looksPutOff: number;
-  /** What seemed to have ended at the last of those, as an empty environment always does. A later census has its children. */
+  /** The candidates that an earlier look took for ended, as it does any with an empty environment. */
   followedUp: ReadonlySet<string>;
   /** Whether the leader is uncollected, so that its pid is nobody else's, as a process or as a session. */
   isPinned(): boolean;
@@ -63,7 +64,7 @@ interface Unclaimed {
 interface Candidate extends ProcessIdentity {
   readonly sessionId?: number;
   readonly boreSign?: boolean;
-  /** Nothing tied it: its signs, or an ancestor's, could not be read. Every tree of its age has it as a candidate. */
+  /** Nothing tied it: its signs, or an ancestor's, could not be read. Every older tree has it as a candidate. */
   readonly isUnreadable?: boolean;
 }
 
@@ -183,13 +184,15 @@ export function sinceExitOf(household: Household): number {
  * Shows `visit` every pid that may be a member's, from a census that began no earlier than `since`, and says whether
  * none can have been missed. `visit` returns true for a process that has ended, and so may have forked behind the census.
  * `signs` are the tree's mark and its outputs, as `signsOn` would give them.
+ *
+ * False may only mean that the look was put off, and must be made again. Where no census will do, it sweeps the table.
  */
 export function sweepHousehold(
   table: CensusTable,
   household: Household,
   signs: readonly string[],
   since: number,
-  visit: (pid: number) => boolean,
+  visit: Parameters<CensusTable['sweep']>[0],
 ): boolean {
   const isUsable = ({ began, ended }: Census): boolean =>
     began >= Math.max(since, household.notBefore) &&
@@ -212,6 +215,9 @@ export function sweepHousehold(
     // One that has left the tree since the census is as good as ended: it may have forked first.
     return record?.sessionId !== sessionId || (boreSign === true && !hasSign(table.signsOn?.(pid), signs));
   };
+  // It only looks ended, and this census began after the look that first said so.
+  const isFollowedUp = (candidate: Candidate): boolean =>
+    household.followedUp.has(keyOf(candidate)) && isSameProcess(table.inspect(candidate.pid), candidate);
   for (let round = 0; !household.isRestless; round++) {
     if (round > 0 || latest?.table !== table || !isUsable(latest)) latest = takeCensus(table);
     const census = latest;
@@ -220,18 +226,18 @@ export function sweepHousehold(
       household.isRestless = round + 1 === MAX_ROUNDS;
       continue;
     }
-    if (census.conclusive && unsettled.every((candidate) => household.followedUp.has(keyOf(candidate)))) {
+    if (census.conclusive && unsettled.every(isFollowedUp)) {
       household.looksPutOff = 0;
       return true;
     }
+    household.followedUp = ended;
     if (household.looksPutOff === MAX_LOOKS_PUT_OFF) break;
     // What unsettles this look unsettles every tree's. If each took a new census now, none would serve a second tree.
     household.looksPutOff++;
-    household.followedUp = ended;
     household.notBefore = now();
     return false;
   }
   household.notBefore = now();
   const isVisited = (pid: number): boolean => visited.has(pid) && visited.get(pid) === table.inspect(pid)?.startTime;
-  return table.sweep((pid) => !isVisited(pid) && visit(pid));
+  return table.sweep((pid, listed) => !isVisited(pid) && visit(pid, listed));
 }

@@ -49,7 +49,7 @@ async function isFlushed(run: RunRef, name: string): Promise<boolean> {
     await flushListed(run, name);
     return true;
   } catch (error) {
-    // That says nothing about the file, and the manifest is final. The run is left to the next reaper.
+    // A shortage says nothing about the file, and the manifest is final. The run is left to the next reaper.
     if (isShortage(errorCode(error))) throw error;
     return false;
   }

@@ -38,7 +38,7 @@ export class PidfdChild extends OwnChild {
     try {
       this.#unwatch = watchDescriptor(this.#pidfd, 'readable', look, keepsHostAlive);
     } catch {
-      // The user has no epoll watch left. The child has started, so it is too late to fail its launch.
+      // As when the user has no epoll watch left. The child has started, so it is too late to fail its launch.
       const timer = setInterval(look, POLL_MS);
       if (!keepsHostAlive) timer.unref();
       this.#unwatch = () => clearInterval(timer);

@@ -50,7 +50,7 @@ export const kernelObstacle: () => string | null = once(() => {
     if (readlinkSync('/proc/self') !== String(process.pid)) return '/proc belongs to another pid namespace';
     return hasShadowStack() ? 'its way of launching does not work with a shadow stack' : tryLaunch();
   } catch (error) {
-    // That says nothing about the kernel, so the trial is made again next time.
+    // A shortage says nothing about the kernel, so the trial is made again next time.
     if (isShortage(errorCode(error))) throw error;
     return `it needs Linux 5.9 or later, /proc and the koffi package (${messageOf(error).split('\n')[0]})`;
   }
