@@ -1,17 +1,16 @@
 // How the portable path launches wherever it can. Unlike a fork, it copies nothing of the host's memory.
 import { once } from '../../../base/once.js';
 import { hasRawBytes, toBytes } from '../../host/raw-bytes.js';
-import { cFunction, checked, errnoName } from '../../libc.js';
+import { cFunction, errnoName } from '../../libc.js';
 import { SystemError } from '../../system-error.js';
-import { C } from '../../unix/abi.js';
 import { within } from '../../unix/launch/commands.js';
 import type { SpawnRequest } from '../../unix/launch/spawner.js';
 import { collect } from '../../unix/launch/wait.js';
-import { close, fcntl } from '../../unix/tracked.js';
 
 const initActions = cFunction('int posix_spawn_file_actions_init(void *)');
 const destroyActions = cFunction('int posix_spawn_file_actions_destroy(void *)');
 const addCopy = cFunction('int posix_spawn_file_actions_adddup2(void *, int, int)');
+const addClose = cFunction('int posix_spawn_file_actions_addclose(void *, int)');
 const addChdir = cFunction('int posix_spawn_file_actions_addchdir_np(void *, void *)');
 const initAttributes = cFunction('int posix_spawnattr_init(void *)');
 const destroyAttributes = cFunction('int posix_spawnattr_destroy(void *)');
@@ -33,6 +32,7 @@ const { POSIX_SPAWN_SETSID, ...otherFlags } = SPAWN_FLAGS[isDarwin ? 'darwin' : 
 const FLAGS = Object.values(otherFlags).reduce((all: number, flag) => all | flag, 0);
 /** Room for any system's `sigset_t`, `posix_spawnattr_t` or `posix_spawn_file_actions_t`. */
 const OPAQUE_BYTES = 512;
+const FIRST_SPARE_FD = 3;
 
 const cString = (text: string): Buffer => toBytes(`${text}\0`);
 const cStrings = (texts: readonly string[]): (Buffer | string | null)[] => [
@@ -55,22 +55,31 @@ function prepared(result: number): void {
   if (result !== 0) throw new SystemError('preparing posix_spawn', errnoName(result));
 }
 
+/**
+ * A source that is also a target goes by way of a spare number, so that it is not overwritten first, and loses its
+ * close-on-exec flag. The child makes that copy: one in the host would outlive a worker that is terminated here.
+ */
+function addMoves(moves: readonly (readonly [target: number, source: number])[]): void {
+  const taken = new Set(moves.flat());
+  const spares = new Map<number, number>();
+  let spare = FIRST_SPARE_FD;
+  for (const [, source] of moves) {
+    if (spares.has(source) || !moves.some(([target]) => target === source)) continue;
+    while (taken.has(spare)) spare++;
+    prepared(addCopy(actions, source, spare));
+    spares.set(source, spare++);
+  }
+  for (const [target, source] of moves) prepared(addCopy(actions, spares.get(source) ?? source, target));
+  for (const copy of spares.values()) prepared(addClose(actions, copy));
+}
+
 /** Returns the pid of a child that the caller must collect, or the negative number of an error. */
 export function spawnThroughLibc(request: SpawnRequest): number {
   const { argv, env, cwd, descriptors, passedDescriptors = [], session } = request;
-  const moves = [...descriptors.entries(), ...passedDescriptors.map((fd) => [fd, fd] as const)];
-  const firstFree = Math.max(...moves.map(([target]) => target)) + 1;
-  const copies: number[] = [];
   prepared(initActions(actions));
   try {
     prepared(initAttributes(attributes));
-    for (const [target, source] of moves) {
-      // From above every target, no copy overwrites a later one's source, or keeps its close-on-exec flag.
-      const isTarget = moves.some(([other]) => other === source);
-      const copy = isTarget ? checked('dup', fcntl(source, C.F_DUPFD_CLOEXEC, firstFree)) : source;
-      if (isTarget) copies.push(copy);
-      prepared(addCopy(actions, copy, target));
-    }
+    addMoves([...descriptors.entries(), ...passedDescriptors.map((fd) => [fd, fd] as const)]);
     if (cwd !== undefined) prepared(addChdir(actions, cString(cwd)));
     prepared(setDefaultSignals(attributes, ALL_SIGNALS));
     prepared(setSignalMask(attributes, NO_SIGNALS));
@@ -79,7 +88,6 @@ export function spawnThroughLibc(request: SpawnRequest): number {
     const failure = posixSpawn(pid, cString(pathFor(request)), actions, attributes, cStrings(argv), cStrings(env));
     return failure === 0 ? (pid[0] as number) : -failure;
   } finally {
-    for (const copy of copies) close(copy);
     destroyAttributes(attributes);
     destroyActions(actions);
   }
