@@ -39,7 +39,8 @@ export async function resumeBatch(job: Job, first: Account): Promise<void> {
     ]);
     const { code } = await host.exited;
     trial.note(`resumed, with exit code ${code}: ${lines().join(', ')}: ${host.stderr.slice(-400)}`);
-    const wasPruned = code === 2 && job.mayBePruned() && !existsSync(job.manifest.folder);
+    const foundNoRun = code === 2 || (code === 4 && lines().length === 0 && host.stderr.includes('has been removed'));
+    const wasPruned = foundNoRun && job.mayBePruned() && !existsSync(job.manifest.folder);
     if (!wasPruned) judgeResumption(trial, first, lines(), code);
   }
   trial.isResuming = false;

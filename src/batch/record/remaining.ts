@@ -4,6 +4,7 @@ import { rmSync } from 'node:fs';
 import { Refusal } from '../../base/errors.js';
 import { flushDirectoryAhead, writeDurably } from '../../os/files/private.js';
 import { platform } from '../../os/platform.js';
+import { errorCode } from '../../os/system-error.js';
 import { UNKNOWN_BOOT } from '../../os/types.js';
 import type { Recording } from '../../recorded/supervisor/recording.js';
 import { retry } from '../../store/root/changes.js';
@@ -78,7 +79,9 @@ export async function takeOver(
   output: HeldOutput,
 ): Promise<Input> {
   const old = runRef(run.root, runId);
-  const lock = await retry(LOCK_PATIENCE_MS, () => takeRunLock(old, 'janitor'));
+  const lock = await retry(LOCK_PATIENCE_MS, () => takeRunLock(old, 'janitor')).catch((error: unknown) => {
+    throw errorCode(error) === 'ENOENT' ? new Refusal(`run ${runId} has been removed meanwhile`, 'no_such_run') : error;
+  });
   let copied: [number, boolean];
   try {
     if (lock === undefined || successorOf(old) !== undefined) {
