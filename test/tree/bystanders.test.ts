@@ -6,7 +6,7 @@ import { test } from 'node:test';
 import { Worker } from 'node:worker_threads';
 import { launch } from '../support/cli.js';
 import { sh, startSh } from '../support/library.js';
-import { CLI, fixture, LIBRARY } from '../support/paths.js';
+import { CLI, fixture, LIBRARY, scratch } from '../support/paths.js';
 import { endProcesses, isAlive, pidsMentioning, uniqueSeconds } from '../support/processes.js';
 import { IS_LINUX, PLAIN_BOUNDARY } from '../support/system.js';
 import { until } from '../support/until.js';
@@ -64,6 +64,15 @@ test('the background jobs of a shell that became runhold are left alone, with th
   const { code, stderr } = await launch('sh', ['-c', script, 'sh', seconds, process.execPath, CLI]).done;
   assert.deepEqual([code, stderr], [0, '']);
   assert.equal(pidsMentioning(seconds).length, 2);
+});
+
+test('a sweep visits a process that has taken the pid of one that it listed', {
+  skip: !IN_PID_NAMESPACE,
+}, async () => {
+  const sweep = require.resolve('../../src/os/linux/lineage/sweep.js');
+  const [file, ...args] = [...IN_PID_NAMESPACE, process.execPath, fixture('reuse-in-sweep.cjs'), sweep, scratch()];
+  const { stdout, stderr } = await launch(file, args).done;
+  assert.deepEqual([stderr, JSON.parse(stdout)], ['', { reused: true, conclusive: true, visits: 2 }]);
 });
 
 test('a reused pid or session id is left alone, and a member with a wrapped pid is found', {

@@ -42,6 +42,12 @@ function range(first: number, last: number): number[] {
   return pids;
 }
 
+/** Whether the counter went past a pid between two readings, perhaps by way of a wrap. */
+function wasPassed(pid: number, from: number | undefined, to: number | undefined): boolean {
+  if (from === undefined || to === undefined) return false;
+  return from <= to ? pid > from && pid <= to : pid > from || pid <= to;
+}
+
 /**
  * Shows `visit` every pid that may be a member's, and says whether none can have been missed.
  *
@@ -53,6 +59,7 @@ export function sweep(birth: FirstPid | null, visit: (pid: number) => boolean): 
   const listed = new Set<number>();
   let covered = birth;
   let mustList = birth === null;
+  let beforeListing: number | undefined;
   for (let round = 0; round < MAX_ROUNDS; round++) {
     const time = now();
     const counter = readCounter();
@@ -60,11 +67,17 @@ export function sweep(birth: FirstPid | null, visit: (pid: number) => boolean): 
     if (counter !== null && covered !== null && !mustList && isRangeComplete(covered, counter)) {
       unsettled = visitAll(range(covered.pid, counter.lastPid));
     } else {
-      const fresh = listPids().filter((pid) => !listed.has(pid));
+      const [pids, after] = [listPids(), lastPid()];
+      const isFirst = listed.size === 0;
+      // A listed process that was just ahead of the counter may have ended, and its pid be a member's by now.
+      for (const pid of listed) if (wasPassed(pid, beforeListing, after)) listed.delete(pid);
+      beforeListing = counter?.lastPid;
+      const fresh = pids.filter((pid) => !listed.has(pid));
       for (const pid of fresh) listed.add(pid);
-      mustList = visitAll(fresh);
+      const hasWrapped = after !== undefined && after < (beforeListing ?? 0);
+      mustList = visitAll(fresh) || hasWrapped;
       // A first listing is always followed up: after a wrap, a child's place in it is before its parent's.
-      unsettled = mustList || fresh.length === listed.size;
+      unsettled = mustList || isFirst;
     }
     if (!unsettled) return true;
     covered = counter && { time, pid: counter.lastPid + 1 };
