@@ -88,7 +88,12 @@ function greet(greeting: Greeting): void {
 }
 
 /** `unused` is for a channel that ends before its first call. */
-function answerCalls(handlers: Handlers, onBeat: () => void, unused?: () => Promise<void>): void {
+function answerCalls(
+  handlers: Handlers,
+  signalled: Promise<unknown>,
+  onBeat: () => void,
+  unused?: () => Promise<void>,
+): void {
   const send = (frame: AnswerFrame, body?: Buffer): void => void process.stdout.write(encodeFrame(frame, body));
   /** A launch or a clean-up that is cut short would leave the work half done. */
   const unfinished = new Set<Promise<unknown>>();
@@ -117,7 +122,7 @@ function answerCalls(handlers: Handlers, onBeat: () => void, unused?: () => Prom
   });
   process.stdin.on('end', leave).on('error', leave);
   process.stdout.on('error', leave);
-  process.on('SIGHUP', leave).on('SIGTERM', leave);
+  void signalled.then(leave);
   setInterval(() => {
     if (++silentBeats > SILENT_BEATS) leave();
     send({});
@@ -130,13 +135,20 @@ export async function serveChannel(base: string, token: string, planners: Planne
   try {
     const obstacle = koffiObstacle();
     if (obstacle !== null) throw new Error(obstacle);
+    // Before the loan is made, or a signal in between would leave it behind.
+    const signalled = new Promise((resolve) => process.on('SIGHUP', resolve).on('SIGTERM', resolve));
     const loan = await Loan.open(base, token);
     greet(loan ? { say: 'ready', token: loan.token, hostname: hostname() } : { say: 'gone' });
     if (loan === undefined) return void process.stdin.destroy();
     const markUsed = (): void => [loan.path, dirname(dirname(entryScript('agent')))].forEach(touch);
     markUsed();
     // Nobody may have heard of a new token, and so nobody would come to release it.
-    answerCalls(handlersFor(loan, planners), markUsed, token === '' ? () => discard(base, loan.path) : undefined);
+    answerCalls(
+      handlersFor(loan, planners),
+      signalled,
+      markUsed,
+      token === '' ? () => discard(base, loan.path) : undefined,
+    );
     await sweep(base).catch(() => {});
   } catch (error) {
     greet({ say: 'unfit', why: messageOf(error) });
