@@ -68,9 +68,9 @@ const calls = {
 
   cancelOwn: (id: string): unknown => handles.get(id)?.cancel(),
 
-  /** Opens a run's gate, and keeps the event loop from turning until `untilFile` exists. It may then cancel at once. */
-  beBusy(gate: string, untilFile: string, cancelId: string | null): void {
-    writeFileSync(gate, '');
+  /** Makes `busyFile`, and keeps the event loop from turning until `untilFile` exists. It may then cancel at once. */
+  beBusy(busyFile: string, untilFile: string, cancelId: string | null): void {
+    writeFileSync(busyFile, '');
     const never = new Int32Array(new SharedArrayBuffer(4));
     for (let looks = 0; looks < BUSY_LOOKS && !existsSync(untilFile); looks++) Atomics.wait(never, 0, 0, 10);
     if (cancelId !== null) handles.get(cancelId)?.cancel();

@@ -1,6 +1,6 @@
 // Faults around the moment at which a command ends. Each finds the command waiting at its gate.
 import { once } from 'node:events';
-import { writeFileSync } from 'node:fs';
+import { existsSync, writeFileSync } from 'node:fs';
 import { connect, type Socket } from 'node:net';
 import { harmTo } from '../../oracle/bystanders.js';
 import { isAlive, see, send, withWords } from '../../oracle/processes.js';
@@ -17,21 +17,31 @@ import { alone, owningHost, suspend } from './signals.js';
 const END_PATIENCE_MS = 1500;
 const DISTANT_MS = 10_000;
 
+/** Resolves once the agent's event loop has stopped turning. Each file has one writer, since their users differ. */
+async function occupyAgent({ launcher, plan, trial }: Job, thenCancels: boolean): Promise<Struck> {
+  const [busyFile, freeFile] = [`${trial.journal.path}.busy`, `${trial.journal.path}.free`];
+  const agent = launcher as Agent;
+  const busy = agent.call('beBusy', busyFile, freeFile, thenCancels ? plan.id : null).catch(() => {});
+  const release = (): Promise<void> => {
+    writeFileSync(freeFile, '');
+    return busy;
+  };
+  const isBusy = await until(
+    () => existsSync(busyFile),
+    () => !agent.isUp,
+    Number.POSITIVE_INFINITY,
+  );
+  return isBusy === true && release;
+}
+
 /** The command ends while its owner cannot run, and only then does its deadline pass or a cancellation come. */
 function keepHostBusy(job: Job, { holdMs }: FaultPlan): Promise<Struck> {
-  const { plan, trial, launcher } = job;
-  const { path } = trial.journal;
+  const { plan, trial } = job;
   const isCancelled = plan.timeoutMs > DISTANT_MS;
   return alone(owningHost(job), async () => {
-    let release = suspend(plan.way === 'library' ? undefined : job.owner());
-    if (plan.way === 'library') {
-      const busy = (launcher as Agent).call('beBusy', `${path}.go`, `${path}.free`, isCancelled ? plan.id : null);
-      release = () => {
-        writeFileSync(`${path}.free`, '');
-        return busy.catch(() => {});
-      };
-    } else job.openGate();
+    const release = plan.way === 'library' ? await occupyAgent(job, isCancelled) : suspend(job.owner());
     if (!release) return false;
+    job.openGate();
     await job.reach('end', 0);
     await until(
       () => hasEndedByItself(trial),
