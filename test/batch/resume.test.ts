@@ -1,9 +1,12 @@
 import assert from 'node:assert/strict';
 import { spawn, spawnSync } from 'node:child_process';
 import { once } from 'node:events';
-import { closeSync, existsSync, openSync, readdirSync, readFileSync, writeFileSync } from 'node:fs';
+import { closeSync, existsSync, openSync, readdirSync, readFileSync, renameSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, test } from 'node:test';
+import { runRef } from '../../src/store/root/layout.js';
+import { takeRunLock } from '../../src/store/root/locks.js';
+import { findRoot } from '../../src/store/root/root.js';
 import { CLI, LIBRARY } from '../support/paths.js';
 import { pidsMentioning, uniqueSeconds } from '../support/processes.js';
 import { killWithGuardian, scratchRoot } from '../support/recorded.js';
@@ -47,6 +50,21 @@ describe('each --resume', { concurrency: 3 }, () => {
     const codes = (await Promise.all([resume(), resume(), resume()])).map(({ code }) => code);
     assert.ok(codes.includes(0));
     assert.deepEqual([(await resume()).code, starts()], [0, 'a b b b c\xff']);
+  });
+
+  test('says so when the batch is removed while it is being resumed, and runs nothing', async () => {
+    const { runhold, args, starts, resume, root } = witnessed('a) exit 1;;');
+    await runhold(args, { input: 'a\n' });
+    const old = runRef(findRoot(root), ID);
+    // As a prune does.
+    const lock = await until('its lock', () => takeRunLock(old, 'janitor'));
+    const resumed = resume('--run-id', 'second-batch');
+    await until('the second batch', () => existsSync(join(root, 'second-batch', 'run.json')));
+    renameSync(join(root, ID), join(root, '..', 'removed'));
+    lock.close();
+    const { code, stderr } = await resumed;
+    assert.deepEqual([code, starts()], [4, 'a']);
+    assert.match(stderr, /run first-batch has been removed meanwhile/);
   });
 
   test('after a crash, stops and names the job of unknown fate, and runs it again only on request', async () => {
