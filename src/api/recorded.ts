@@ -44,15 +44,13 @@ export type { RunLogQuery as LogQuery } from '../store/streams/logs.js';
 export type { LogEntry } from '../store/streams/merged-logs.js';
 export type { StoredObservation as Observation } from '../store/streams/observations.js';
 export type { LiveProcess, TreeState } from '../tree/doing.js';
+export type { DetachedRun, Logs, Waited } from './detached-run.js';
 export type { PruneSetOptions as PruneOptions } from './run-sets.js';
 export type {
-  DetachedRun,
   DetachOptions,
   Following,
-  Logs,
   MonitorCommandOptions,
   Runs,
-  Waited,
 } from './runs.js';
 
 export type { OpenOptions };

@@ -54,6 +54,7 @@ import type { GrepOptions } from '../store/streams/grep.js';
 import type { RunLogQuery as LogQuery } from '../store/streams/logs.js';
 import type { LogEntry } from '../store/streams/merged-logs.js';
 import type { FollowedObservations, StoredObservation } from '../store/streams/observations.js';
+import { bindRun, type DetachedRun, type Logs, type Waited } from './detached-run.js';
 import { cancelOne, cancelSet, type PruneSetOptions, pruneSet, runsToWaitFor } from './run-sets.js';
 import { StackMethods, stackOf } from './stack-methods.js';
 
@@ -61,32 +62,10 @@ export interface DetachOptions extends FromProgram<BackgroundOptions>, RecordOpt
 
 export interface MonitorCommandOptions extends Omit<DetachOptions, 'ready'>, MonitorOptions {}
 
-/** A run's status when the wait ended, which with `timedOut` is not its last. */
-export type Waited = RunStatus & { readonly timedOut: boolean };
-export type Logs = LogPage & { readonly done: boolean };
-
 export interface Following {
   follow: true;
   /** Stops following. It cancels nothing. */
   signal?: AbortSignal;
-}
-
-/** The methods of `Runs`, bound to one run. Dropping it changes nothing, and any process can do the same by id. */
-export interface DetachedRun extends Launch {
-  readonly id: string;
-  /** When it was started with `ready`. */
-  readonly readiness?: RunReadiness;
-  ready(options: ReadyOptions): Promise<RunReadiness>;
-  observations(options?: FollowedObservations): AsyncIterable<StoredObservation>;
-  /** Afterwards, this handle's `ready({ output })` looks only at what follows. */
-  send(input: string | Uint8Array | SendOptions): Promise<Sent>;
-  signal(name: string | number): Promise<Signalled>;
-  screen(): Promise<Screen>;
-  resize(cols: number, rows: number): Promise<void>;
-  status(): Promise<Inspection>;
-  wait(options?: WaitOptions): Promise<Waited>;
-  cancel(options?: CancelOptions): Promise<CancelResult>;
-  logs(options?: LogQuery): Promise<Logs>;
 }
 
 // Each verb of the CLI makes a `Runs`, so a method loads only its own code. These load at once, since their callers
@@ -187,33 +166,7 @@ export class Runs extends StackMethods {
   }
 
   #handle(launch: Launch, place?: ProbePlace): DetachedRun {
-    const id = launch.runId;
-    let lastSend: Promise<string | undefined> | undefined;
-    return {
-      ...launch,
-      id,
-      status: () => this.status(id),
-      wait: (settings) => this.wait(id, settings),
-      cancel: (settings) => this.cancel(id, settings),
-      logs: (settings) => this.logs(id, settings),
-      ready: async (settings) => {
-        const cursor = settings?.output !== undefined && settings.cursor === undefined ? await lastSend : undefined;
-        return this.#ready(id, cursor === undefined ? settings : { ...settings, cursor }, place);
-      },
-      observations: (settings) => this.observations(id, settings),
-      send: (input) => {
-        const [sending, earlier] = [this.send(id, input), lastSend];
-        lastSend = sending.then(
-          ({ bytes, cursor }) => (bytes > 0 ? cursor : earlier),
-          () => earlier,
-        );
-        // Another promise, so that a failure which nobody awaits is still reported.
-        return sending.then();
-      },
-      signal: (name) => this.signal(id, name),
-      screen: () => this.screen(id),
-      resize: (cols, rows) => this.resize(id, cols, rows),
-    };
+    return bindRun(this, launch, (options) => this.#ready(launch.runId, options, place));
   }
 
   async #ready(id: string, options: ReadyOptions, place?: ProbePlace): Promise<RunReadiness> {
