@@ -135,6 +135,9 @@ export interface Child {
   dispose(): void;
 }
 
+/** In a crowd, a listing may be put off until the next shared reading, and prove nothing: this often in a row at most. */
+export const MAX_LOOKS_PUT_OFF = 3;
+
 /** One tree's boundary: the only thing that launches a command or signals a process. */
 export interface Boundary {
   readonly identity: TreeIdentity;

@@ -1,7 +1,7 @@
 import { messageOf, quote } from '../base/errors.js';
 import type { LaunchStep } from '../lifecycle/outcome.js';
 import { platform } from '../os/platform.js';
-import { BoundaryError, errorCode, LaunchError } from '../os/system-error.js';
+import { BoundaryError, errorCode, isShortage, LaunchError } from '../os/system-error.js';
 import type {
   Boundary,
   Child,
@@ -38,8 +38,7 @@ export function launchCommand(
 }
 
 /** Whether another boundary may do better. A shortage would pass, and is no reason to settle for a weaker one. */
-export const isBoundaryAtFault = (error: unknown): boolean =>
-  error instanceof BoundaryError && !(error.code in SHORTAGES);
+export const isBoundaryAtFault = (error: unknown): boolean => error instanceof BoundaryError && !isShortage(error.code);
 
 const SHORTAGES: Record<string, string> = {
   EMFILE: 'this process has run out of file descriptors: close some, or raise the limit (ulimit -n)',

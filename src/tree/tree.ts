@@ -2,7 +2,7 @@ import { at, now, sleep } from '../base/clock.js';
 import { platform } from '../os/platform.js';
 import { isSameProcess, keyOf, withDescendants } from '../os/processes.js';
 import { errorCode, isShortage } from '../os/system-error.js';
-import type { Boundary, BoundaryKind, ProcessRecord } from '../os/types.js';
+import { type Boundary, type BoundaryKind, MAX_LOOKS_PUT_OFF, type ProcessRecord } from '../os/types.js';
 import { type Exemption, nestedGuardians } from './sparing/exemption.js';
 import { type Origin, type SparePolicy, Sparing } from './sparing/sparing.js';
 import { inTurn } from './turns.js';
@@ -38,8 +38,8 @@ const NESTED_CLEANUP_MS = 1000;
 /** A host that was itself stopped past the deadline still kills, and gives the kernel this long to act on it. */
 const LAST_KILL_MS = 200;
 const KILL_AGAIN_MS = 25;
-/** In a crowd, a look that finds nobody may be put off and prove nothing. This many are enough for one that is not. */
-const SURE_LOOKS = 4;
+/** Of this many looks in a row, one is not put off. */
+const SURE_LOOKS = MAX_LOOKS_PUT_OFF + 1;
 
 // The members are listed less often as a wait goes on. Where an exit ends the sleep, polling only has to catch a
 // member that becomes spared.

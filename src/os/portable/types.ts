@@ -7,7 +7,7 @@ import type {
   ProcessIdentity,
   ProcessRecord,
 } from '../types.js';
-import type { CensusTable, FirstPid } from '../unix/census.js';
+import type { CensusTable, FirstPid, Visitor } from '../unix/census.js';
 import type { HolderTable } from '../unix/holders.js';
 import type { ChildIdentity } from '../unix/launch/spawner.js';
 
@@ -26,9 +26,6 @@ export interface ForkTable {
   watch(pid: number, listener: (event: 'fork' | 'exit') => void): (() => void) | null;
   childrenOf(pid: number): number[];
 }
-
-/** `listed` is what `inspect` gave at the time of the listing, on a system whose listing tells that too. */
-export type Visitor = (pid: number, listed?: ProcessRecord | null) => boolean;
 
 /** How one system lists its processes. */
 export interface ProcessTable extends Pick<CensusTable, 'signsOn'> {

@@ -2,7 +2,7 @@
 // n² steps. In such a crowd one sweep, the census, sorts the processes by tree. Each tree then judges, by its own rules
 // and as they are now, only those that may be its members.
 import { now } from '../../base/clock.js';
-import { isSameProcess, keyOf } from '../processes.js';
+import { isSameProcess } from '../processes.js';
 import type { Child, ProcessIdentity, ProcessRecord } from '../types.js';
 import { peekExited } from './launch/wait.js';
 
@@ -12,10 +12,6 @@ const CROWD = 16;
 const GOOD_FOR_MS = 100;
 /** On an overloaded machine, it lasts this many times what it took, or the host would do little but take them. */
 const GOOD_FOR_COSTS = 4;
-/** A tree whose members outrun this many censuses in one look sweeps by itself. */
-const MAX_ROUNDS = 2;
-/** So does one whose looks have been put off, to wait for the next census, this many times in a row. */
-const MAX_LOOKS_PUT_OFF = 3;
 
 /** Where a search can start: no member's pid was allocated before `pid`, which was allocated after `time`. */
 export interface FirstPid {
@@ -28,10 +24,13 @@ export const MAX_PIDS_PER_MS = 1000;
 /** A task can keep three numbers in use: its own, its group's and its session's. */
 export const PIDS_PER_TASK = 3;
 
+/** `listed` is what `inspect` gave at the time of the listing, on a system whose listing tells that too. */
+export type Visitor = (pid: number, listed?: ProcessRecord | null) => boolean;
+
 export interface CensusTable {
   inspect(pid: number): ProcessRecord | null;
   /** As `ProcessTable.sweep`. */
-  sweep(visit: (pid: number, listed?: ProcessRecord | null) => boolean): boolean;
+  sweep(visit: Visitor): boolean;
   /** A text that holds every sign by which a tree could know the process. Without one, each tree judges it. */
   signsOn?(pid: number): string | undefined;
 }
@@ -41,7 +40,7 @@ export interface Household {
   readonly leader: ProcessIdentity;
   /** The launch, or the tree's last sweep of its own. An earlier census would lack members that the tree knows. */
   notBefore: number;
-  /** Its members come and go faster than a census is read, as one does that keeps forking a successor. */
+  /** Its members have outrun a census, as one does that keeps forking a successor. It uses none from then on. */
   isRestless: boolean;
   /** The looks put off since a census last settled one. */
   looksPutOff: number;
@@ -55,20 +54,12 @@ export interface Household {
   vouchesFor?(record: ProcessRecord): boolean;
 }
 
-interface Unclaimed {
+export interface Unclaimed {
   readonly record: ProcessRecord;
   readonly bears: string | undefined;
 }
 
-/** A process that may be a member, with what tied it to the tree when the census saw it. */
-interface Candidate extends ProcessIdentity {
-  readonly sessionId?: number;
-  readonly boreSign?: boolean;
-  /** Nothing tied it: its signs, or an ancestor's, could not be read. Every older tree has it as a candidate. */
-  readonly isUnreadable?: boolean;
-}
-
-interface Census {
+export interface Census {
   readonly table: CensusTable;
   readonly began: number;
   readonly ended: number;
@@ -146,98 +137,17 @@ function takeCensus(table: CensusTable): Census {
   return { table, began, ended: now(), conclusive, claimed, unclaimed };
 }
 
-const hasSign = (bears: string | undefined, signs: readonly string[]): boolean =>
-  signs.some((sign) => bears?.includes(sign));
-
-function candidatesOf(household: Household, signs: readonly string[], census: Census): Candidate[] {
-  const { leader } = household;
-  const found = new Map<number, Candidate>(census.claimed.get(household)?.map((member) => [member.pid, member]));
-  const others: Unclaimed[] = [];
-  for (const other of census.unclaimed) {
-    const { record, bears } = other;
-    const isYoung = record.startTime >= leader.startTime;
-    const boreSign = isYoung && hasSign(bears, signs);
-    const isKnown = household.known().has(record.pid) || household.vouchesFor?.(record);
-    if (boreSign || isKnown || record.sessionId === leader.pid) found.set(record.pid, { ...record, boreSign });
-    else if (isYoung) others.push(other);
-  }
-  for (const isUnreadable of [false, true]) {
-    for (let before = -1; before < found.size; ) {
-      before = found.size;
-      for (const { record, bears } of others) {
-        const isCandidate =
-          (isUnreadable && bears === undefined) || found.has(record.parentPid) || found.has(record.sessionId);
-        if (isCandidate && !found.has(record.pid)) found.set(record.pid, { ...record, isUnreadable });
-      }
-    }
-  }
-  return [...found.values()];
-}
-
 /** The `since` of a look that must only come after the leader's exit, which has happened. */
 export function sinceExitOf(household: Household): number {
   const sawNoLeader = latest?.claimed.get(household)?.some(({ pid }) => pid === household.leader.pid) !== true;
   return latest !== undefined && sawNoLeader ? latest.began : now();
 }
 
-/**
- * Shows `visit` every pid that may be a member's, from a census that began no earlier than `since`, and says whether
- * none can have been missed. `visit` returns true for a process that has ended, and so may have forked behind the census.
- * `signs` are the tree's mark and its outputs, as `signsOn` would give them.
- *
- * False may only mean that the look was put off, and must be made again. Where no census will do, it sweeps the table.
- */
-export function sweepHousehold(
-  table: CensusTable,
-  household: Household,
-  signs: readonly string[],
-  since: number,
-  visit: Parameters<CensusTable['sweep']>[0],
-): boolean {
+/** The latest census if it is fit for this tree, and otherwise a new one. */
+export function censusFor(table: CensusTable, household: Household, since: number): Census {
   const isUsable = ({ began, ended }: Census): boolean =>
     began >= Math.max(since, household.notBefore) &&
     now() - ended <= Math.max(GOOD_FOR_MS, GOOD_FOR_COSTS * (ended - began));
-  const visited = new Map<number, number>();
-  const ended = new Set<string>();
-  const mayHaveForked = (candidate: Candidate): boolean => {
-    if (visited.get(candidate.pid) === candidate.startTime) return false;
-    visited.set(candidate.pid, candidate.startTime);
-    if (visit(candidate.pid)) {
-      ended.add(keyOf(candidate));
-      return true;
-    }
-    if (candidate === household.leader && household.isPinned()) return false;
-    const { pid, startTime, sessionId, boreSign } = candidate;
-    const record = table.inspect(pid);
-    // A stranger who has taken its pid would hide its end.
-    if (!isSameProcess(record, candidate)) return true;
-    if (household.known().get(pid) === startTime) return false;
-    // One that has left the tree since the census is as good as ended: it may have forked first.
-    return record?.sessionId !== sessionId || (boreSign === true && !hasSign(table.signsOn?.(pid), signs));
-  };
-  // It only looks ended, and this census began after the look that first said so.
-  const isFollowedUp = (candidate: Candidate): boolean =>
-    household.followedUp.has(keyOf(candidate)) && isSameProcess(table.inspect(candidate.pid), candidate);
-  for (let round = 0; !household.isRestless; round++) {
-    if (round > 0 || latest?.table !== table || !isUsable(latest)) latest = takeCensus(table);
-    const census = latest;
-    const unsettled = candidatesOf(household, signs, census).filter(mayHaveForked);
-    if (unsettled.some(({ isUnreadable }) => !isUnreadable)) {
-      household.isRestless = round + 1 === MAX_ROUNDS;
-      continue;
-    }
-    if (census.conclusive && unsettled.every(isFollowedUp)) {
-      household.looksPutOff = 0;
-      return true;
-    }
-    household.followedUp = ended;
-    if (household.looksPutOff === MAX_LOOKS_PUT_OFF) break;
-    // What unsettles this look unsettles every tree's. If each took a new census now, none would serve a second tree.
-    household.looksPutOff++;
-    household.notBefore = now();
-    return false;
-  }
-  household.notBefore = now();
-  const isVisited = (pid: number): boolean => visited.has(pid) && visited.get(pid) === table.inspect(pid)?.startTime;
-  return table.sweep((pid, listed) => !isVisited(pid) && visit(pid, listed));
+  if (latest?.table !== table || !isUsable(latest)) latest = takeCensus(table);
+  return latest;
 }

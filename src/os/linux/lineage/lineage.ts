@@ -15,7 +15,8 @@ import type {
   TreeIdentity,
 } from '../../types.js';
 import type { CensusTable, FirstPid, Household } from '../../unix/census.js';
-import { enrol, isCrowded, sinceExitOf, sweepHousehold, withdraw } from '../../unix/census.js';
+import { enrol, isCrowded, sinceExitOf, withdraw } from '../../unix/census.js';
+import { sweepHousehold } from '../../unix/census-look.js';
 import { freezeAndKill, withoutPause } from '../../unix/freeze.js';
 import { inheritedOutput, writtenOutputs } from '../../unix/holders.js';
 import { procHolders } from '../proc/holders.js';

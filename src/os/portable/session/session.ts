@@ -13,13 +13,14 @@ import type {
   ProcessRecord,
   TreeIdentity,
 } from '../../types.js';
-import type { FirstPid, Household } from '../../unix/census.js';
-import { enrol, isCrowded, sinceExitOf, sweepHousehold, withdraw } from '../../unix/census.js';
+import type { FirstPid, Household, Visitor } from '../../unix/census.js';
+import { enrol, isCrowded, sinceExitOf, withdraw } from '../../unix/census.js';
+import { sweepHousehold } from '../../unix/census-look.js';
 import { freezeAndKill, withoutPause } from '../../unix/freeze.js';
 import { inheritedOutput, writtenOutputs } from '../../unix/holders.js';
 import { SHELL } from '../../unix/launch/scripts.js';
 import { close } from '../../unix/tracked.js';
-import type { ProcessControl, ProcessTable, Visitor } from '../types.js';
+import type { ProcessControl, ProcessTable } from '../types.js';
 import { ForkFollower } from './forks.js';
 import { SessionIdGuard } from './id-guard.js';
 import { carriesMarker, isMarker, MARKER_BYTES, withMarker } from './marker.js';
