@@ -51,6 +51,15 @@ test('the host gets tracked and unignored files as they are now, and afterwards 
   assert.deepEqual(readdirSync(rig.base).sort(), ['copies', 'loans', 'programs']);
 });
 
+test("a folder's mode does not outlast the run that changed it", async () => {
+  const rig = remoteRig();
+  rig.write('data/deep/file', '');
+  const script = 'stat -c %a . data data/deep; chmod 777 . data; chmod 0 data/deep';
+  const first = await rig.run(['--shell', '--', script]);
+  assert.equal(first.code, 0, first.stderr);
+  assert.equal((await rig.run(['--shell', '--', script])).stdout, first.stdout);
+});
+
 test('outside a repository, only what is named travels', async () => {
   const rig = remoteRig();
   rmSync(join(rig.project, '.git'), { recursive: true });

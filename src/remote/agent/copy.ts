@@ -10,6 +10,7 @@ import {
   rmdirSync,
   rmSync,
   type Stats,
+  statSync,
   symlinkSync,
   writeFileSync,
 } from 'node:fs';
@@ -60,6 +61,11 @@ export class Copy {
     for (const path of this.#entries.keys()) {
       for (let up = posix.dirname(path); up !== '.' && !folders.has(up); up = posix.dirname(up)) folders.add(up);
     }
+    // A command may have changed a folder's mode. This one has that of a folder that is newly made here.
+    const mode = (statSync(this.#home).mode | 0o700) & 0o7777;
+    const restoreMode = (path: string, stats: Stats): void => {
+      if (stats.isDirectory() && (stats.mode & 0o7777) !== mode) chmodSync(toPath(path), mode);
+    };
     const intact = new Map<string, Entry>();
     const visit = (under: string): void => {
       for (const name of namesIn(join(this.folder, under))) {
@@ -67,7 +73,7 @@ export class Copy {
         const [full, entry] = [toPath(`${this.folder}/${path}`), this.#entries.get(path)];
         const stats = statOf(`${this.folder}/${path}`);
         if (stats === undefined) continue;
-        if (stats.isDirectory() && (stats.mode & 0o700) !== 0o700) chmodSync(full, stats.mode | 0o700);
+        restoreMode(`${this.folder}/${path}`, stats);
         if (entry && entry[2] === stampOf(stats)) intact.set(path, entry);
         else if (stats.isDirectory() && folders.has(path)) {
           const before = intact.size;
@@ -76,6 +82,7 @@ export class Copy {
         } else renameSync(full, join(this.#loan.path, `stray-${process.pid}-${this.#strays++}`));
       }
     };
+    restoreMode(this.folder, statSync(this.folder));
     visit('');
     this.#entries = intact;
   }
