@@ -44,7 +44,7 @@ const withUnit = ({ text }: Typed): string => text.replace(/^\d*\.?\d+$/, '$&s')
 
 /** From what was typed, and the value of the same flag earlier on the line, to a value for the library. */
 const READERS: Record<Exclude<Kind, 'boolean' | 'object'>, (typed: Typed, earlier?: never) => unknown> = {
-  text: asIs,
+  text: (typed, earlier?: string) => (typed.type.once ? once(typed, earlier) : typed.text),
   choice: asIs,
   size: asIs,
   pattern: once,

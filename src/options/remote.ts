@@ -22,6 +22,7 @@ export const engineOf = (address: string): Engine => address.split(':', 1)[0] as
 export const address: typeof is.text = {
   kind: 'text',
   placeholder: 'address',
+  once: true,
   parse(name, value) {
     const text = is.text.parse(name, value);
     if (ENGINES.includes(engineOf(text)) && ADDRESSES[engineOf(text)].regex.test(text)) return text;

@@ -41,6 +41,8 @@ export interface ValueType<Given = unknown, Parsed = unknown, K extends Kind = K
   readonly format?: { readonly regex: RegExp; readonly remedy: string };
   /** On a command line, one flag may hold several items, with commas between them. */
   readonly commas?: true;
+  /** On a command line, a second value is refused, where it would otherwise replace the first. */
+  readonly once?: true;
 }
 
 /** For a value that is checked where it is used, since that takes a run, or code that is loaded late. */

@@ -142,11 +142,11 @@ test('a cancel and a timeout stop the shards, and start no more', async () => {
   assert.equal((await rig.runhold(['suite', 'e2e', '--on', 'ssh://a', '--timeout', '1s'])).code, 124);
 });
 
-test('under GitHub Actions a failure on a host is annotated, and its output cannot give a command', async () => {
+test('under GitHub Actions a failure on a host is annotated, and the repetition of its output gives no command', async () => {
   const rig = twoHosts();
   writeSuite(rig, ['echo ::add-mask::x; false']);
   const { stdout } = await rig.runhold(['suite', 'e2e', ...BOTH], { env: { GITHUB_ACTIONS: 'true' } });
-  assert.deepEqual(stdout.match(/^\s*::[\w-]+/gm), ['::error']);
+  assert.deepEqual(stdout.match(/^\s*::[\w-]+/gm), ['::add-mask', '::group', '::endgroup', '::error']);
 });
 
 test('options that need --on, or cannot go with it, are refused', async () => {
@@ -159,4 +159,31 @@ test('options that need --on, or cannot go with it, are refused', async () => {
   ] as const) {
     assert.match((await rig.runhold(['suite', 'e2e', ...flags])).stderr, message);
   }
+});
+
+test("under GitHub Actions a step's own commands pass unlabelled, and each scenario has a group", async () => {
+  const rig = twoHosts();
+  writeSuite(rig, ['echo ::add-mask::hidden; echo ::group::own; echo plain']);
+  const linesWith = async (output: string) => {
+    const env = { GITHUB_ACTIONS: 'true', GITHUB_STEP_SUMMARY: '' };
+    const { stdout } = await rig.runhold(['suite', 'e2e', ...BOTH, '--output', output], { env });
+    return stdout.split('\n').filter((line) => /^(\[shard 1\] )?::|\] plain$/.test(line));
+  };
+  assert.deepEqual(await linesWith('live'), ['::add-mask::hidden', '[shard 1] plain', '::group::n1', '::endgroup::']);
+  assert.deepEqual(await linesWith('failed'), ['::add-mask::hidden', '::group::n1', '::endgroup::']);
+});
+
+test('with no host to use, neither the selection nor a service is blamed', async () => {
+  const rig = twoHosts();
+  writeSuite(rig, ['true']);
+  const flags = ['--setup', 'false', '--capture-logs', 'always', '--run-id', 'no-host-1'];
+  const { code, stdout } = await rig.runhold(['suite', 'e2e', ...BOTH, ...flags]);
+  assert.equal(code, 3);
+  assert.match(stdout, /^ENV_ERROR: no scenario has a result \(/m);
+  assert.match((await rig.runhold(['logs', 'no-host-1', '--resource', 'api'])).stderr, /other machines.*local\/shards/);
+});
+
+test('a single run refuses a second host', async () => {
+  const { code, stderr } = await twoHosts().runhold(['run', ...BOTH, '--', 'true']);
+  assert.deepEqual([code, stderr.includes('--on can be given only once')], [2, true]);
 });

@@ -50,6 +50,7 @@ export function findServiceLog(run: RunRef, observed: Observed, resource: string
   const { captureLogs } = observed.request;
   if (captureLogs === 'off') fail(`run it with ${spell('captureLogs')} always or on-failure`);
   if (observed.verdict === 'PASS' && captureLogs === 'on-failure') fail('it passed, and captured logs only on failure');
+  if (observed.remote) fail("its services ran on other machines, and each shard's logs come to its local/shards/");
   const names = serviceLogsOf(observed).map(({ name }) => name);
   return fail(names.length > 0 ? `choose from ${choices(names)}` : 'no service has started');
 }

@@ -39,9 +39,9 @@ export class Display {
     this.#screen = screen;
     this.#request = request;
     this.isLive = output === 'live';
-    this.#isParallel = (request.parallel ?? 1) > 1;
+    this.#isParallel = (request.parallel ?? 1) > 1 || request.spread !== undefined;
     // Live output is repeated only where it is mixed with that of others, or folded away in a group.
-    const isJustAbove = this.isLive && !this.#isParallel && !this.#isGitHub && !request.spread;
+    const isJustAbove = this.isLive && !this.#isParallel && !this.#isGitHub;
     this.explains = { step: output !== 'none' && !isJustAbove, services: output !== 'none' };
   }
 
@@ -67,14 +67,18 @@ export class Display {
   attempt(scenario: ScenarioResult, { command }: StepResult): LabelledSource | undefined {
     const label = this.#isParallel ? labelOf(scenario) : '';
     if (this.isLive) this.#screen.print(label + withoutWorkflowCommands(`$ ${oneLine(command)}`));
+    return this.stepOutput(label);
+  }
+
+  /** Where steps' output goes, if anywhere. `safe` is for output that this process has not scrubbed. */
+  stepOutput(label: string, safe = (text: string): string => text): LabelledSource | undefined {
     if (!this.isLive && !this.#isGitHub) return undefined;
     // Each piece is printed as whole lines, so that whatever comes next starts a line of its own.
     return new LabelledLines((bytes) => {
       const pieces =
         bytes.length === 0
           ? []
-          : bytes
-              .toString()
+          : safe(bytes.toString())
               .replace(/\r?\n$/, '')
               .split(/\r?\n/);
       const lines = pieces.flatMap((line) => this.#shownLines(label, line));

@@ -33,10 +33,11 @@ export function scenarioLine(scenario: ScenarioResult, explains: Explains = { st
   return `${line}: ${message}${own}${services.join('')}`;
 }
 
-export function closingSummary(summary: SuiteSummary, declaredCount: number): string {
+export function closingSummary(summary: SuiteSummary, declaredCount: number, lacksShards = false): string {
   const { verdict, scenarios, unparsed, durationMs, cause } = summary;
   const parts = [describeTally(scenarios)];
-  if (scenarios.length === 0 && declaredCount > 0) parts[0] += ` of the ${declaredCount} declared`;
+  if (scenarios.length === 0 && lacksShards) parts[0] = 'no scenario has a result';
+  else if (scenarios.length === 0 && declaredCount > 0) parts[0] += ` of the ${declaredCount} declared`;
   if (unparsed.length > 0) parts.push(`${counted(unparsed.length, 'file')} did not parse`);
   if (cause !== undefined) parts.push(cause === 'deadline_exceeded' ? 'the run timed out' : 'the run was cancelled');
   // Those that did not pass at once are listed again, since their own lines may have scrolled away.

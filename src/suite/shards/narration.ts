@@ -31,7 +31,8 @@ export function narrateMerge(merged: MergedSummary, printer: Printer, own?: OwnS
   for (const { name, message, verdict: tone = 'INCONCLUSIVE' } of shardFaults)
     print(`${tone} ${oneLine(name)} ${message}`, tone);
   if (own) {
-    for (const scenario of scenarios) own.display?.annotate(scenario);
+    for (const fault of scenarios.slice(0, shardFaults.length)) own.display?.annotate(fault);
+    for (const scenario of ran) own.display?.ended(scenario);
     own.display?.decided(merged, (message) => print(`warning: ${message}`));
   } else if (isGitHubActions()) {
     // Each shard's own job has annotated its scenarios, at their lines.
@@ -41,5 +42,5 @@ export function narrateMerge(merged: MergedSummary, printer: Printer, own?: OwnS
     }
     appendStepSummary(merged, (message) => print(`warning: ${message}`));
   }
-  print(closingSummary({ ...merged, scenarios: ran }, own?.declaredCount ?? 0), verdict);
+  print(closingSummary({ ...merged, scenarios: ran }, own?.declaredCount ?? 0, shardFaults.length > 0), verdict);
 }

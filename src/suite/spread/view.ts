@@ -7,6 +7,7 @@ import { cleanText } from '../../output/text/text-view.js';
 import type { Recording } from '../../recorded/supervisor/recording.js';
 import type { Printer } from '../../stack/context.js';
 import type { RunEvent } from '../../store/streams/events.js';
+import type { Display } from '../reports/display.js';
 import { oneLine } from '../reports/narration.js';
 import type { Caller } from '../suite-run.js';
 
@@ -16,6 +17,7 @@ export class ShardView implements Printer {
   readonly warnings: string[] = [];
   readonly #recording: Recording;
   readonly #shown: Printer | undefined;
+  readonly #display: Display | undefined;
   readonly #isLive: boolean;
   readonly #lines: Record<StreamName, LabelledLines>;
   readonly #total: number;
@@ -24,11 +26,13 @@ export class ShardView implements Printer {
   constructor(recording: Recording, { printer, display }: Caller, total: number) {
     this.#recording = recording;
     this.#shown = printer;
+    this.#display = display;
     this.#isLive = display?.isLive === true;
     this.#total = total;
     const linesOf = (stream: StreamName): LabelledLines =>
       new LabelledLines((bytes) => {
-        if (this.#isLive && bytes.length > 0) printer?.print(this.safe(bytes.toString()).replace(/\n$/, ''));
+        if (stream === 'stderr' && this.#isLive && bytes.length > 0)
+          printer?.print(this.safe(bytes.toString()).replace(/\n$/, ''));
         return recording.log.write(bytes, stream);
       });
     this.#lines = { stdout: linesOf('stdout'), stderr: linesOf('stderr') };
@@ -54,8 +58,22 @@ export class ShardView implements Printer {
     return this.#shown?.busy?.(label) ?? (() => {});
   }
 
+  /** A shard's stdout is its steps' output, and its stderr is runhold's own lines. */
   sourcesOf(label: string): Record<StreamName, LabelledSource> {
-    return { stdout: this.#lines.stdout.source(label), stderr: this.#lines.stderr.source(label) };
+    const logged = this.#lines.stdout.source(label);
+    const shown = this.#display?.stepOutput(label, (text) => this.safe(text));
+    const stdout: LabelledSource = {
+      write(bytes) {
+        // A screen that is not read must not keep the shard's result from coming.
+        void shown?.write(bytes);
+        return logged.write(bytes);
+      },
+      end() {
+        shown?.end();
+        logged.end();
+      },
+    };
+    return { stdout, stderr: this.#lines.stderr.source(label) };
   }
 
   /** Takes an event of that shard. The log has the shard's own line for it. */
