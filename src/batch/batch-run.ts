@@ -1,5 +1,6 @@
 import { clearInterval, now, setInterval, settlesBy } from '../base/clock.js';
 import { messageOf, spell } from '../base/errors.js';
+import { harmless } from '../base/say.js';
 import { keepHeapSmall } from '../os/host/heap.js';
 import type { Ending } from '../recorded/supervisor/ending.js';
 import type { Recording } from '../recorded/supervisor/recording.js';
@@ -119,7 +120,7 @@ export class BatchRun {
   }
 
   #say(text: string): void {
-    void this.#write(Buffer.from(`${this.#isMidLine ? '\n' : ''}runhold: ${text}\n`), 'stderr');
+    void this.#write(Buffer.from(`${this.#isMidLine ? '\n' : ''}runhold: ${harmless(text)}\n`), 'stderr');
   }
 
   #noteError(message: string): void {

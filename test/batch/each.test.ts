@@ -29,6 +29,7 @@ describe('each', { concurrency: 3 }, () => {
     'single quotes': ['--shell', '--', `printf '%s\n' "$(printf %s '{}')"`],
     'a here-document': ['--shell', '--', 'cat <<END\n{}\nEND'],
     'the script of sh -c': ['--', 'sh', '-ec', "printf '%s\n' {}"],
+    'a script behind a program that drops variables': ['--', 'env', '-i', 'sh', '-c', "printf '%s\n' {}"],
   })) {
     test(`an item is literal text in ${name}`, async () => {
       const { runhold, folder } = scratchRoot();
@@ -37,6 +38,12 @@ describe('each', { concurrency: 3 }, () => {
       assert.deepEqual([code, stdout, existsSync(join(folder, 'made'))], [0, input.toString('latin1'), false]);
     });
   }
+
+  test('no item becomes a workflow command of GitHub Actions', async () => {
+    const env = { GITHUB_ACTIONS: 'true' };
+    const { stderr } = await scratchRoot().runhold(['each', '--', 'false'], { input: 'x ##[error]y', env });
+    assert.match(stderr, /item 1 "x ## \[error\]y" exited/);
+  });
 
   test("keeps each job's output together, as the jobs end or in the order of the items", async () => {
     // The first job cannot end until the third has begun, which is after the second has ended.

@@ -81,17 +81,17 @@ test("variables come from the caller, then env files and env, and a service's ow
 
 test('in shell text a value stays text, whatever quotes are open', async () => {
   const v = ref('env:V');
-  const command = `# it's\nprintf '[%s]' ${v} "a ${v}" 'b ${v}' "$(printf %s. ${v})" \\"${v} $((${ref('env:N:-1')} + 1))`;
+  const command = `# it's\nprintf '[%s]' ${v} "a ${v}" 'b ${v}' "$(printf %s. ${v})" \\"${v} $((${ref('env:N:-1')} + 1)); cat <<E\nit's "${v}"\nE\nprintf %s ${v}`;
   const pieces = fc.constantFrom(...`'"\`$\\;&|()* \n#a1`, '$(echo x)', ref('HOME'), ref('tmp'));
   const property = fc.asyncProperty(fc.array(pieces, { maxLength: 5 }), async (parts) => {
     const V = parts.join('');
     const plan = await serviceOf({ command }, { V });
     const env = Object.fromEntries(Object.entries(plan.env).map(([name, text]) => [name, plain(text)]));
     const printed = execFileSync('/bin/sh', ['-c', plain(plan.command)], { env, encoding: 'utf8' });
-    assert.equal(printed, `[${V}][a ${V}][b ${V}][${V}.]["${V}][2]`);
+    assert.equal(printed, `[${V}][a ${V}][b ${V}][${V}.]["${V}][2]it's "${V}"\n${V}`);
   });
   await fc.assert(property, { seed: 14, numRuns: 60 });
-  await assert.rejects(serviceOf({ command: `cat <<E\n${v}\nE` }, { V: 'a b' }), /cannot be quoted here/);
+  await assert.rejects(serviceOf({ command: `cat <<'E'\n${v}\nE` }, { V: 'a b' }), /cannot be quoted here/);
   const { command: withSecret } = await serviceOf({ command: `login ${ref('env:TOKEN')}` }, { TOKEN: 'tk8f3a9b27c' });
   assert.doesNotMatch(withSecret, /tk8f3a9b27c/);
 });
