@@ -26,14 +26,14 @@ export const count = (least: number, most: number): z.ZodNumber =>
 const text = ({ type: { format } }: Option): z.ZodType =>
   format ? z.string().regex(format.regex, format.remedy) : z.string();
 
-const PORT_REMEDY = `give a port from 1 to ${MAX_PORT}, a list of them, or "any"`;
+const PORT_REMEDY = `give a port from 1 to ${MAX_PORT}, a list of them, a port's name or "any"`;
 const port = count(1, MAX_PORT);
 const portFromText = (given: unknown): unknown =>
   typeof given === 'string' && /^\d+$/.test(given) ? Number(given) : given;
 const portText = z
   .string()
   .transform(portFromText)
-  .pipe(z.union([port, z.literal('any')], { error: PORT_REMEDY }));
+  .pipe(z.union([port, z.string()], { error: PORT_REMEDY }));
 
 function rangeOf({ field, type }: Option): Range {
   const [least, most] = field?.range ?? type.range ?? [0.001, YEAR_SECONDS];

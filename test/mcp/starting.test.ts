@@ -171,7 +171,7 @@ test('a bad argument is a tool error that names the field and the range', async 
     ['run', { command, argv: ['true'] }, /one of command and argv/],
     ['run', { command, waitSeconds: -1 }, /waitSeconds.* 0 or more/],
     ['run', { command, restart: true }, /restart needs a name/],
-    ['run', { command, ready: { port: 'http' } }, /ready.port.* 1 to 65535/],
+    ['run', { command, ready: { port: 'http' } }, /port cannot be "http".* 1 to 65535/],
     ['run', { command, waitSeconds: '5' }, /waitSeconds.* 0 or more/],
     ['run', { command, timeoutSeconds: 0 }, /timeoutSeconds.* 0.001 to/],
     ['run', { command, timeout: 5 }, /"timeout".*timeoutSeconds/],

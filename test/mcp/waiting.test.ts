@@ -1,5 +1,9 @@
 import assert from 'node:assert/strict';
+import { execFileSync } from 'node:child_process';
+import { writeFileSync } from 'node:fs';
+import { join } from 'node:path';
 import { test } from 'node:test';
+import { setTimeout as delay } from 'node:timers/promises';
 import { scratchWorkspace } from '../support/mcp.js';
 import { LINUX_ONLY } from '../support/system.js';
 
@@ -23,6 +27,19 @@ test('run and wait return when a command needs input, long before their time is 
   assert.deepEqual([server.ready.state, server.waiting.prompt], ['timeout', 'Install? ']);
   const matched = await call('run', { command: 'printf "Install? "; read x', ready: { output: 'Install' }, ...limits });
   assert.equal(matched.ready.state, 'ready');
+});
+
+test('a wait for a pattern that is repeated at a prompt waits for it', LINUX_ONLY, async (t) => {
+  const { folder, serve } = scratchWorkspace(t);
+  const { call } = await serve();
+  execFileSync('mkfifo', [join(folder, 'news')]);
+  const { runId } = await call('run', { command: 'cat news & read -p "Stop? " x', pty: true, waitSeconds: 50 });
+  const wait = () => call('wait', { runIds: [runId], ready: { output: 'built' }, waitSeconds: 50 });
+  assert.match((await wait()).summary, /Another wait for this pattern/);
+  const second = wait();
+  assert.equal(await Promise.race([second, delay(1000, 'waiting')]), 'waiting');
+  writeFileSync(join(folder, 'news'), 'built\n');
+  assert.equal((await second).reason, 'ready');
 });
 
 test('a call whose time ran out names the live processes', LINUX_ONLY, async (t) => {

@@ -121,3 +121,64 @@ test('an arrow-key prompt shows its new choice, and read_output has the screen',
   const plain = await call('run', { command: 'true' });
   assert.match(await refusal('read_output', { runId: plain.runId, screen: true }), /no terminal/);
 });
+
+const LONG = 'a line that is too long for one row of this terminal'.replaceAll(' ', '-');
+
+const SHELLS = {
+  bash: "PS1='ask> ' bash --norc",
+  zsh: "PS1='ask> ' zsh -f",
+  fish: `fish --no-config -C 'function fish_prompt; echo "ask> "; end'`,
+};
+
+for (const [shell, command] of Object.entries(SHELLS)) {
+  test(`in ${shell}, until matches the echo of neither a later line nor a wrapped one`, needs(shell), async (t) => {
+    for (const text of ['echo first\nsleep 0.3; echo DONE', `sleep 0.3; true ${LONG}; echo DONE`]) {
+      const { type } = await open(t, command, 'ask>', { cols: 40 });
+      assert.equal((await type({ text, enter: true, until: 'DONE' })).ready.line, 'DONE', text);
+    }
+  });
+}
+
+test(
+  'a line that is typed while the shell is busy is echoed twice, and until matches neither',
+  needs('bash'),
+  async (t) => {
+    const { type } = await open(t, SHELLS.bash, 'ask>');
+    await type({ text: 'echo $((6 * 7)); read gate', enter: true, until: '^42$' });
+    assert.equal((await type({ text: 'go\nsleep 0.3; echo DONE', enter: true, until: 'DONE' })).ready.line, 'DONE');
+  },
+);
+
+test('a prompt that has a typed line to read is not the one that until waits for', needs('bash'), async (t) => {
+  const { type } = await open(t, SHELLS.bash, 'ask> ');
+  const { output } = await type({ text: 'true\nsleep 0.3; echo $((6 * 7))', enter: true, until: 'ask> ' });
+  assert.match(output, /^42$/m);
+});
+
+test('an answer that repeats the typed line is an answer, and an echo behind a blank line is none', async (t) => {
+  const cat = await open(t, 'echo up; cat', 'up');
+  assert.equal((await cat.type({ text: 'same', enter: true, until: 'same' })).output, 'same\nsame\n');
+  const editor = await open(
+    t,
+    'stty -echo; echo up; read x; printf "\\n> %s\\n" $x; sleep 1; echo answer; read x',
+    'up',
+  );
+  assert.match((await editor.type({ text: 'typed', enter: true, waitSeconds: 30 })).output, /answer/);
+});
+
+test('what is printed between two programs that paint the screen as top does is shown', async (t) => {
+  const paint = (text: string) => `\\033[?1h\\033[?25l\\033[H\\033[J${text}\\n`;
+  const { first } = await open(t, `printf '${paint('old')}\\033[?1lbetween\\n${paint('new')}'; read x`, 'new');
+  assert.match(first.output, /^between\n--- screen ---\nnew$/m);
+});
+
+test('lines that scroll off an alternate screen are pointed to', async (t) => {
+  const { type } = await open(t, `printf '\\033[?1049hup\\n'; read x; seq 101 112; read x`, 'up', { rows: 6 });
+  assert.match((await type({ enter: true, until: '^112$' })).summary, /For earlier output: read_output/);
+});
+
+test('paging back in a pager on the normal screen gives the screen', needs('less'), async (t) => {
+  const { type } = await open(t, 'seq 500 > lines; less -X lines', '^4$', { rows: 5 });
+  await type({ text: ' ', until: '^8$' });
+  assert.deepEqual(rowsOf(await type({ text: 'b', waitSeconds: 30 })).slice(0, 4), ['1', '2', '3', '4']);
+});

@@ -158,7 +158,8 @@ describe("a service's name", { concurrency: 2 }, () => {
 
   test("works in MCP's tools, whose answers lead back to the service and not to its stack", async (t) => {
     const w = scratchWorkspace(t);
-    writeFileSync(join(w.folder, 'runhold.yaml'), JSON.stringify({ services: { repl: echoing, other: echoing } }));
+    const services = { repl: echoing, other: server('other') };
+    writeFileSync(join(w.folder, 'runhold.yaml'), JSON.stringify({ services }));
     const { runId } = await w.json(['up', '-d', '--owner-pid', String(process.pid)]);
     const { call } = await w.serve();
     const { ready } = await call('send_input', { runId: 'repl', text: 'x', enter: true, until: 'got x' });
@@ -168,6 +169,6 @@ describe("a service's name", { concurrency: 2 }, () => {
     const read = await call('read_output', { runId: 'repl' });
     assert.deepEqual([read.runId, /got x/.test(read.output)], [`${runId}/repl`, true]);
     assert.equal((await call('cancel_run', { runId: read.runId })).treeGone, true);
-    assert.equal((await call('get_run_status', { runId: 'other' })).state, 'running');
+    assert.equal((await call('wait', { runIds: ['other'], ready: { port: 'http' } })).reason, 'ready');
   });
 });

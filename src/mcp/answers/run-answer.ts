@@ -123,6 +123,11 @@ export function withReadiness(
   const told = probes.filter(({ ready }) => ready === (state === 'ready')).map(({ probe, saw }) => `${probe}: ${saw}`);
   const word = { ready: 'Ready', ended: 'Ended before it was ready' }[state as string] ?? 'Not ready yet';
   const isLate = state === 'timeout';
+  const metPrompt = readiness.waiting !== undefined;
+  const unfinishedIn = (run: RunRef): Search | undefined => {
+    const search = isLate ? searches?.get(run) : undefined;
+    return search && { ...search, metPrompt };
+  };
   const hasSkipped = readiness.line === undefined && [...(searches?.values() ?? [])].some(({ from }) => from);
   return {
     ...answer,
@@ -132,9 +137,10 @@ export function withReadiness(
       hint !== undefined && `Hint: ${hint}.`,
       answer.summary,
       isLate && !readiness.waiting && 'Give it ready to go on waiting for that.',
+      isLate && metPrompt && Boolean(searches?.size) && 'Another wait for this pattern ignores the prompt.',
       ...(readiness.waiting ? [] : liveLines(readiness.processes).map(asSentence)),
     ),
     data: { ...answer.data, ready: { state, probes, port, line: readiness.line && oneLine(readiness.line), hint } },
-    shows: answer.shows?.map((each) => ({ ...each, unfinished: isLate ? searches?.get(each.run) : undefined })),
+    shows: answer.shows?.map((each) => ({ ...each, unfinished: unfinishedIn(each.run) })),
   };
 }

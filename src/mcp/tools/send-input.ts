@@ -56,8 +56,9 @@ export const sendInputTool = defineTool({
         : await awaitMatch(run, sent, until, msLeftOf(waitSeconds), signal);
     const status = readStatus(run);
     const from = args.cursor ?? shown.cursorOf(run);
-    // Keys with no Enter move about in a menu, or edit a line.
-    const pressedAt = keys?.length && !enter && !keys.includes('enter') ? cursor : undefined;
+    // Keys or text with no Enter move about in a menu or a pager, or edit a line.
+    const endsLine = enter || keys?.includes('enter') || /[\r\n]/.test(text ?? '');
+    const pressedAt = (text || keys?.length) && !endsLine ? cursor : undefined;
     const drawing = await drawingSince(run, status, from, pressedAt);
     return {
       told: toldBy(status),

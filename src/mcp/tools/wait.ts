@@ -53,7 +53,8 @@ export const waitTool = defineTool({
     for (const run of runs) waitsFor(run, ready ? 'be ready' : 'have news');
     const targets = given.map((target) => ({ ...target, cursor: searches.get(target.run)?.from }));
     const timeout = msLeftOf(waitSeconds ?? (ready ? READY_SECONDS : Number.POSITIVE_INFINITY));
-    const { result, waiter } = await unlessInputIsNeeded(runs, { timeout, signal }, (own) =>
+    const mayAsk = runs.filter((run) => !searches.get(run)?.metPrompt);
+    const { result, waiter } = await unlessInputIsNeeded(mayAsk, { timeout, signal }, (own) =>
       awaitNews(targets, { ready, ...own }),
     );
     const { reason, runId } = waiter && result.reason === 'timeout' ? { reason: 'input', runId: waiter.id } : result;

@@ -11,16 +11,16 @@ export interface ScreenNews {
   readonly screen: Screen;
   /** The cleaned output since the cursor that was no part of the drawing. */
   readonly printed: string;
-  /** There was more output than was looked through for `printed`. */
+  /** There was output that is neither in `printed` nor on the screen. */
   readonly isPartial: boolean;
   readonly nextCursor: string;
 }
 
 const MOST_BYTES = 1024 * 1024;
 const ALTERNATE = /\x1b\[\?(?:47|1047|1049)([hl])/;
-/** How a program that paints over the normal screen begins. */
-const TAKES_KEYS = '\x1b[?1h';
-const MOVES_UP = /\x1b(?:M|\[[\d;]*[AFHdf])/;
+/** How a program that paints over the normal screen begins and ends. */
+const [TAKES_KEYS, LEAVES_KEYS] = ['\x1b[?1h', '\x1b[?1l'];
+export const MOVES_UP = /\x1b(?:M|\[[\d;]*[AFHdf])/;
 
 /** The stored bytes between two offsets, one character for each. */
 function between(run: RunRef, start: number, end: number): string {
@@ -31,13 +31,18 @@ function between(run: RunRef, start: number, end: number): string {
   return bytes.toString('latin1', 0, end - start);
 }
 
-/** Of output that ends in a full-screen program: the parts outside any such program. */
-function outsideFullScreen(output: string): string {
+/** Where the last program that painted over the normal screen began. Earlier ones, and some shells, have ended. */
+const paintingIn = (output: string): number => Math.max(0, output.indexOf(TAKES_KEYS, output.lastIndexOf(LEAVES_KEYS)));
+
+/** Of output that ends in a full-screen program: the parts outside any such program, and that last one's own. */
+function aroundFullScreen(output: string): { readonly outside: string; readonly drawn: string } {
   // Texts, with the letter of each switch between them.
   const parts = output.split(ALTERNATE);
-  if (parts.length === 1) return output.slice(0, Math.max(0, output.indexOf(TAKES_KEYS)));
+  const last = parts.pop() as string;
+  const began = parts.at(-1) === 'h' ? 0 : paintingIn(last);
   const isOutside = (at: number): boolean => (at === 0 ? parts[1] === 'h' : parts[at - 1] === 'l');
-  return parts.filter((_, at) => at % 2 === 0 && isOutside(at)).join('');
+  const earlier = parts.filter((_, at) => at % 2 === 0 && isOutside(at));
+  return { outside: earlier.join('') + last.slice(0, began), drawn: last.slice(began) };
 }
 
 /**
@@ -60,16 +65,21 @@ export async function screenSince(
   const [from, end] = [offsetOf(cursor), offsetOf(nextCursor)];
   const start = Math.max(from, end - MOST_BYTES);
   const output = between(run, start, end);
-  const news = (printed: string): ScreenNews => ({
+  const news = (printed: string, hasScrolled = false): ScreenNews => ({
     screen,
     printed: cleanText(Buffer.from(printed, 'latin1')),
-    isPartial: start > from,
+    isPartial: start > from || hasScrolled,
     nextCursor,
   });
-  if (screen.fullScreen) return news(outsideFullScreen(output));
+  const fits = (text: string): boolean => text.split('\n').length <= screen.rows;
+  if (screen.fullScreen) {
+    const { outside, drawn } = aroundFullScreen(output);
+    // As in a shell that a killed pager has left on the alternate screen.
+    return news(outside, !fits(drawn) && !MOVES_UP.test(drawn));
+  }
   const pressed = Math.max(0, offsetOf(pressedAt) - start);
   const response = output.slice(pressed);
   // With more lines than the screen has rows, some may have scrolled off.
-  const isRedraw = MOVES_UP.test(response) && response.split('\n').length <= screen.rows;
+  const isRedraw = MOVES_UP.test(response) && fits(response);
   return isRedraw ? news(output.slice(0, pressed)) : undefined;
 }

@@ -12,6 +12,8 @@ import { logReaderOf } from '../../../store/streams/logs.js';
 export interface Search {
   readonly pattern: string;
   readonly from: string | undefined;
+  /** It ended with the run at a prompt. Whoever takes it up again knows of that, and waits all the same. */
+  readonly metPrompt?: boolean;
 }
 
 /** What one result shows of one run. */
