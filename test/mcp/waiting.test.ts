@@ -1,6 +1,6 @@
 import assert from 'node:assert/strict';
 import { execFileSync } from 'node:child_process';
-import { writeFileSync } from 'node:fs';
+import { closeSync, openSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { test } from 'node:test';
 import { setTimeout as delay } from 'node:timers/promises';
@@ -33,12 +33,14 @@ test('a wait for a pattern that is repeated at a prompt waits for it', LINUX_ONL
   const { folder, serve } = scratchWorkspace(t);
   const { call } = await serve();
   execFileSync('mkfifo', [join(folder, 'news')]);
+  const news = openSync(join(folder, 'news'), 'r+');
+  t.after(() => closeSync(news));
   const { runId } = await call('run', { command: 'cat news & read -p "Stop? " x', pty: true, waitSeconds: 50 });
   const wait = () => call('wait', { runIds: [runId], ready: { output: 'built' }, waitSeconds: 50 });
   assert.match((await wait()).summary, /Another wait for this pattern/);
   const second = wait();
   assert.equal(await Promise.race([second, delay(1000, 'waiting')]), 'waiting');
-  writeFileSync(join(folder, 'news'), 'built\n');
+  writeFileSync(news, 'built\n');
   assert.equal((await second).reason, 'ready');
 });
 

@@ -149,6 +149,22 @@ test(
   },
 );
 
+test('an answer that is a piece of a long typed line is an answer', needs('bash'), async (t) => {
+  for (const [text, until] of [
+    [`echo $?\nsleep 0.1; true ${LONG}`, '^0$'],
+    [`clear; true ${LONG}; echo DONE`, '^DONE'],
+  ])
+    await (await open(t, SHELLS.bash, 'ask>')).type({ text, enter: true, until });
+  const silent = await open(t, 'stty -echo; echo up; sed s/ping/pong/', 'up');
+  await silent.type({ text: `${LONG} ping`, enter: true, until: 'pong' });
+});
+
+test('the echo of hundreds of lines is no answer', async (t) => {
+  const { type } = await open(t, 'echo up; sed -n /DONE/q; echo really DONE; read x', 'up');
+  const { ready } = await type({ text: `${'x\n'.repeat(400)}say DONE`, enter: true, until: 'DONE' });
+  assert.equal(ready.line, 'really DONE');
+});
+
 test('a prompt that has a typed line to read is not the one that until waits for', needs('bash'), async (t) => {
   const { type } = await open(t, SHELLS.bash, 'ask> ');
   const { output } = await type({ text: 'true\nsleep 0.3; echo $((6 * 7))', enter: true, until: 'ask> ' });
@@ -178,7 +194,7 @@ test('lines that scroll off an alternate screen are pointed to', async (t) => {
 });
 
 test('paging back in a pager on the normal screen gives the screen', needs('less'), async (t) => {
-  const { type } = await open(t, 'seq 500 > lines; less -X lines', '^4$', { rows: 5 });
-  await type({ text: ' ', until: '^8$' });
-  assert.deepEqual(rowsOf(await type({ text: 'b', waitSeconds: 30 })).slice(0, 4), ['1', '2', '3', '4']);
+  const { type } = await open(t, `seq 500 > lines; less -X -Ps'to %lb.' lines`, 'to 4', { rows: 5 });
+  await type({ text: ' ', until: 'to 8' });
+  assert.deepEqual(rowsOf(await type({ text: 'b', until: 'to 4' })).slice(0, 4), ['1', '2', '3', '4']);
 });
