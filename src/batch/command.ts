@@ -5,8 +5,7 @@ import { referenceIn, type Syntax, syntaxOf } from '../os/shell-syntax.js';
 
 const PLACEHOLDER = '{}';
 const VARIABLE = 'RUNHOLD_ITEM';
-/** Behind another program, a script takes the item as an argument: `sudo`, `env -i` or a container drops variables. */
-const TAKE_ITEM = `${VARIABLE}=$1; shift; `;
+const AS_ARGUMENT = `the item as in sh -c 'echo "$1"' sh {}`;
 const SHELLS = /^(?:a|ba|da|k|mk|rba|ya|z)?sh$/;
 /** Stands in for a character that is no part of the shell's grammar. */
 const INERT = '_';
@@ -18,22 +17,27 @@ export interface JobCommand {
   readonly env?: Readonly<Record<string, string>>;
 }
 
-/** The text as the shell divides it: quoted characters are inert, and comments are blank. */
+/** The text as the shell divides it: quoted characters are inert, and comments and continuations are blank. */
 function skeletonOf(script: string, { places, end }: Syntax): string {
-  const shown = places.map((place, at) => (place === 'bare' ? script[at] : place === 'comment' ? ' ' : INERT));
+  const isBlank = (at: number): boolean =>
+    places[at] === 'comment' || (places[at] === 'escaped' && (script[at] === '\n' || script.startsWith('\\\n', at)));
+  const shown = places.map((place, at) => (place === 'bare' ? script[at] : isBlank(at) ? ' ' : INERT));
   return shown.slice(0, end).join('');
 }
 
-/** Its words, with their quotes, and its operators. */
+/** Its words, without their quotes, and its operators. */
 const wordsOf = (script: string, syntax: Syntax): string[] =>
   [...skeletonOf(script, syntax).matchAll(/[^\s;&|()`]+|[;&|()`\n]/g)].map(({ 0: word, index }) =>
-    script.slice(index, index + word.length),
+    script.slice(index, index + word.length).replace(/['"]/g, ''),
   );
+
+/** It may be an option's value, as in `--entrypoint=sh`. */
+const shellIn = (word = ''): string | undefined => SHELLS.exec(basename(word.replace(/^--[\w-]+=/, ''), '.exe'))?.[0];
 
 /** Where the script is, if the word at `program` is a shell that is given `-c` among its own options. */
 function scriptAfter(words: readonly string[], program: number): number | undefined {
-  const shell = basename(words[program] ?? '', '.exe');
-  if (!SHELLS.test(shell)) return undefined;
+  const shell = shellIn(words[program]);
+  if (shell === undefined) return undefined;
   let hasScript = false;
   let at = program + 1;
   while (/^[-+]/.test(words[at] ?? '')) {
@@ -68,7 +72,7 @@ function withReferences(script: string): string {
   const syntax = syntaxOf(script);
   const words = wordsOf(script, syntax);
   if ([...scriptsIn(words).keys()].some((at) => /(?<!\\)\{\}/.test(words[at] as string))) {
-    throw new Refusal(`a shell within shell text would run {} as code: give it as in sh -c 'echo "$1"' sh {}`);
+    throw new Refusal(`a shell within shell text would run {} as code: give it ${AS_ARGUMENT}`);
   }
   return script.replace(/(\$?)\{\}/g, (whole, dollar: string, index: number) => {
     const place = syntax.places[index + dollar.length];
@@ -83,61 +87,79 @@ function withReferences(script: string): string {
   });
 }
 
-/** Each word of the command, as the pieces between which the item goes. */
-function partsOf(words: readonly string[], shell: boolean): { parts: string[][]; usesVariable: boolean } {
-  const [file = '', ...args] = words;
+/** `sudo`, `env -i` and containers drop variables, so a script behind another program sets its own. `find` would fill a `{}`. */
+const assignmentOf = (item: string): string => `${VARIABLE}='${item.replace(/'|\{(?=\})/g, `'\\$&'`)}'; `;
+
+/** Whether a word may be the script of a shell that is named further back, as in `--entrypoint sh IMAGE -c SCRIPT`. */
+const mayBeScript = (words: readonly string[], at: number): boolean =>
+  /^-[eluxE]*c[eluxE]*$/.test(words[at - 1] ?? '') && words.slice(1, at).some((word) => shellIn(word) !== undefined);
+
+/** A word as it is, or the way to make it from an item. */
+type Word = string | ((item: string) => string);
+
+function filled(word: string): Word {
+  const around = word.split(PLACEHOLDER);
+  return around.length === 1 ? word : (item) => around.join(item);
+}
+
+function wordsFor(file: string, args: readonly string[], shell: boolean): { words: Word[]; usesVariable: boolean } {
   const text = shell ? withReferences(file) : file;
   // The arguments go on where the text ends, so `sh` there and `-c` among them are one command.
   const head = shell ? wordsOf(file, syntaxOf(file)) : [file];
   const line = [...head, ...args];
   const scripts = scriptsIn(line);
-  const parts = [shell ? [text] : file.split(PLACEHOLDER)];
   let usesVariable = text !== file;
-  for (let at = head.length; at < line.length; at++) {
-    const [word, program] = [line[at] as string, scripts.get(at)];
-    const script = program === undefined ? word : withReferences(word);
-    if (program === undefined || script === word) {
-      parts.push(program === undefined ? word.split(PLACEHOLDER) : [word]);
-      continue;
-    }
-    usesVariable = true;
-    if (program === 0) {
-      parts.push([script]);
-      continue;
-    }
-    if (!/[\s;&|<>]/.test(word)) {
-      const shown = quote(line.slice(program, at + 1).join(' '));
+  const rest = args.map((word, index): Word => {
+    const at = head.length + index;
+    const program = scripts.get(at);
+    const isUnclear =
+      program === undefined
+        ? word !== PLACEHOLDER && word.includes(PLACEHOLDER) && mayBeScript(line, at)
+        : program > 0 && word === PLACEHOLDER;
+    if (isUnclear) {
+      const shown = quote(`${line[at - 1]} ${word}`);
       throw new Refusal(
-        `${shown} may be a shell with a script, or mere arguments: reorder them, or leave the shell out`,
+        `${shown} may be a shell's script or a mere argument: reorder the words, or give a script ${AS_ARGUMENT}`,
       );
     }
-    parts.push([TAKE_ITEM + script], (line[++at] ?? (line[program] as string)).split(PLACEHOLDER), ['', '']);
-  }
-  return { parts, usesVariable };
+    if (program === undefined) return filled(word);
+    const script = withReferences(word);
+    if (script === word) return word;
+    usesVariable = true;
+    return program === 0 ? script : (item) => assignmentOf(item) + script;
+  });
+  return { words: [shell ? text : filled(file), ...rest], usesVariable };
 }
 
-/** Whether a word that is added to the text would be the name of a program. */
-const awaitsCommand = (text: string): boolean =>
-  skeletonOf(text, syntaxOf(text))
-    .split(/[;|(\n]|(?<![<>])&/)
-    .at(-1)
-    ?.split(/\s+/)
-    .every((word) => /^(?:\w+=.*|!|)$/.test(word)) === true;
+/** Refuses text after which an item would be no argument. */
+function mustTakeArgument(text: string, hasArguments: boolean): void {
+  const syntax = syntaxOf(text);
+  const refuse = (fate: string): never => {
+    throw new Refusal(`after ${quote(text)} each item would be ${fate}: put {} where the item belongs`);
+  };
+  if (text.slice(syntax.end).trim() !== '') {
+    if (!/\$\{?[1-9@*]/.test(text)) refuse('lost in a comment or a here-document');
+    return;
+  }
+  const commands = skeletonOf(text, syntax)
+    .replace(/\$\([^()]*\)|`[^`]*`/g, INERT)
+    .replace(/(?<!\d)\d*[<>]{1,3}&?[ \t]*[^\s;&|]+/g, '');
+  const lastWords = (commands.split(/[;&|(\n]/).at(-1) as string).split(/\s+/);
+  if (!hasArguments && lastWords.every((word) => /^(?:\w+=.*|!|)$/.test(word))) refuse('run as a program');
+}
 
 /** Returns the way to make each item's command. */
 export function commandTemplate(file: string, args: readonly string[], shell: boolean): (item: string) => JobCommand {
-  let { parts, usesVariable } = partsOf([file, ...args], shell);
-  if (shell && process.platform === 'win32' && parts[0]?.[0] !== file) {
+  let { words, usesVariable } = wordsFor(file, args, shell);
+  if (shell && process.platform === 'win32' && words[0] !== file) {
     throw new Refusal('cmd.exe cannot take {} in its text safely: give {} as an argument of its own, or leave it out');
   }
-  if (!usesVariable && parts.every(({ length }) => length === 1)) {
-    if (shell && args.length === 0 && awaitsCommand(file)) {
-      throw new Refusal(`after ${quote(file)} each item would be run as a program: put {} where the item belongs`);
-    }
-    ({ parts, usesVariable } = partsOf([file, ...args, PLACEHOLDER], shell));
+  if (!usesVariable && words.every((word) => typeof word === 'string')) {
+    if (shell) mustTakeArgument(file, args.length > 0);
+    ({ words, usesVariable } = wordsFor(file, [...args, PLACEHOLDER], shell));
   }
   return (item) => {
-    const [program = '', ...rest] = parts.map((around) => around.join(item));
+    const [program = '', ...rest] = words.map((word) => (typeof word === 'string' ? word : word(item)));
     return { file: program, args: rest, env: usesVariable ? { [VARIABLE]: item } : undefined };
   };
 }

@@ -17,11 +17,9 @@ const IN_CODE = new RegExp(
     /(?<escape>\\.)/.source,
     /(?<single>'[^']*'?)/.source,
     /(?<ansi>\$'(?:\\.|[^'])*'?)/.source,
-    // So that nothing in `${name:- #}` starts a comment.
-    /(?<expansion>\$\{[^{}'"`$]+\})/.source,
-    /(?<=^|(?<!\\)[\s;&|])(?<comment>#[^\n]*)/.source,
+    /(?<=^|(?<!\\)[\s;&|])(?<hash>#)/.source,
     `<<<|<<(?<dash>-?)[ \\t]*(?<delimiter>${DELIMITER})`,
-    /\(\(|[()"`\n]/.source,
+    /\$\{(?!\})|\{\}|\(\(|[()}"`\n]/.source,
   ].join('|'),
   'gs',
 );
@@ -32,25 +30,29 @@ interface HereDocument {
   readonly stripsTabs: boolean;
 }
 
-/** Where the body that starts at `from` ends, and where the line of its delimiter does. */
+/** Where the body that starts at `from` ends, and where its delimiter does, which a closing backtick may follow. */
 function extentOf(text: string, from: number, { delimiter, stripsTabs }: HereDocument): [number, number] {
   const word = delimiter.replace(/['"\\]/g, '');
   for (let at = from; at < text.length; ) {
     const next = text.indexOf('\n', at) + 1 || text.length;
     const line = text.slice(at, next).replace(/\n$/, '');
-    if ((stripsTabs ? line.replace(/^\t+/, '') : line) === word) return [at, next];
+    const bare = stripsTabs ? line.replace(/^\t+/, '') : line;
+    if (bare === word) return [at, next];
+    if (bare.startsWith(`${word}\``)) return [at, at + line.length - bare.length + word.length];
     at = next;
   }
   return [text.length, text.length];
 }
 
 /** `((` stands once for each parenthesis that is open within arithmetic, where `<<` is a shift. */
-type Opening = '"' | '`' | '(' | '((';
+type Opening = '"' | '`' | '(' | '((' | '${';
 
 function follow(open: Opening[], token: string): void {
   const inner = open.at(-1);
   if (token === inner && (token === '"' || token === '`')) open.pop();
   else if (token === '"' || token === '`') open.push(token);
+  else if (token === '${') open.push(token);
+  else if (token === '}' && inner === '${') open.pop();
   else if (token.endsWith('((')) open.push('((', '((');
   else if (token.endsWith('(')) open.push(inner === '((' ? '((' : '(');
   else if (token === ')' && inner?.startsWith('(')) open.pop();
@@ -62,7 +64,9 @@ function read(text: string, outer: 'bare' | 'document'): Syntax {
   const documents: HereDocument[] = [];
   let end = 0;
   const mark = (place: Place, upTo: number): void => {
-    while (places.length < upTo) places.push(place);
+    const from = places.length;
+    places.length = upTo;
+    places.fill(place, from);
   };
   const markBody = (document: HereDocument): void => {
     const [bodyEnd, next] = extentOf(text, places.length, document);
@@ -80,19 +84,21 @@ function read(text: string, outer: 'bare' | 'document'): Syntax {
     if (words !== '') end = places.length + words.length;
     mark(place, index);
     const after = index + token.length;
-    if (groups.comment) mark('comment', after);
+    const isComment = groups.hash !== undefined && inner !== '${';
+    if (isComment) mark('comment', (text.indexOf('\n', after) + 1 || text.length + 1) - 1);
     else if (groups.escape) mark('escaped', after);
     else if (groups.single) mark('single', after);
-    else if (groups.ansi) mark('ansi', after);
+    // Without an escape it is as good as plain quotes, which is what dash takes it for.
+    else if (groups.ansi) mark(token.includes('\\') ? 'ansi' : 'single', after);
     else if (place === 'document' && token === '"') mark(place, after);
     else {
-      mark(groups.expansion || token === '"' ? 'double' : place, after);
+      mark(token === '"' ? 'double' : place, after);
       if (groups.delimiter === undefined) follow(open, token);
       else if (inner !== '((' && outer === 'bare')
         documents.push({ delimiter: groups.delimiter, stripsTabs: groups.dash === '-' });
     }
     if (token === '\n') documents.splice(0).forEach(markBody);
-    else if (token !== '' && !groups.comment) end = after;
+    else if (token !== '' && !isComment) end = after;
   }
   return { places, end };
 }

@@ -7,7 +7,7 @@ import { commandTemplate } from '../../src/batch/command.js';
 import { shellWords } from '../../src/os/shell-words.js';
 import { scratchRoot } from '../support/recorded.js';
 
-const ITEM = `a  *;echo RAN '$(echo RAN)' "b`;
+const ITEM = `a  *;echo RAN '$(echo RAN)' {} "b`;
 
 /** `shell` names the one that reads the first word as text. */
 function printed([first, ...rest]: string[], shell?: string): string {
@@ -31,6 +31,7 @@ test("a shell's script is found behind any of its options, and behind other prog
     ['sh', '-c', 'exec "$@"', 'sh', 'bash', '-c'],
   ])
     assert.equal(printed([...words, SHOW]), ITEM, words.join(' '));
+  assert.equal(printed(['find', 'script', '-exec', 'sh', '-c', SHOW, ';']), ITEM);
   assert.equal(printed(['sh', '-c', SHOW], 'sh'), ITEM);
   assert.equal(printed(['true && env -i sh -c', SHOW], 'sh'), ITEM);
   assert.equal(printed(['env', 'sh', '-c', 'printf %s, "$0" "$@" {}', 'zero', 'one']), `zero,one,${ITEM},`);
@@ -38,6 +39,7 @@ test("a shell's script is found behind any of its options, and behind other prog
 
 test('what follows the name of a script file is mere arguments', () => {
   assert.equal(printed(['bash', 'script', '-c', '{}']), `-c ${ITEM}`);
+  assert.equal(printed(['env', 'bash', 'script', '-c', '{}']), `-c ${ITEM}`);
   assert.equal(printed(['sh', '-e', 'script', '-src', '{}.txt']), `-src ${ITEM}.txt`);
 });
 
@@ -48,9 +50,11 @@ for (const shell of ['sh', 'bash']) {
       [`cat <<-'E'; cat <<F\n\tit's\n\tE\n{}\nF`, `it's\n${ITEM}\n`],
       [`printf %s $((1 << 2))\n${SHOW}`, `4${ITEM}`],
       ['printf %s ${} "${}" \\{}', `$${ITEM}$${ITEM}{}`],
-      ["printf %s # it's {}\n# and more", ITEM],
+      [`: # it's {}\n${SHOW} # and more`, ITEM],
+      ['printf %s "$1" #', ITEM],
+      ["x=`cat <<'E'\nhi\nE`\nprintf %s $x {}", `hi${ITEM}`],
+      ['c=x; l="a #xb"; printf %s ${l%% #$c*} {}', `a${ITEM}`],
       ['printf %s "${none:- #}" ${none:-x #} \\ #', ` #x# #${ITEM}`],
-      [`sh -c 'cat; printf %s "$0"' <<E\nbody\nE\n`, `body\n${ITEM}`],
       ['printf %s 2>&1', ITEM],
       ['printf %s \\;', `;${ITEM}`],
     ])
@@ -63,12 +67,19 @@ test("bash's $'...' goes on after an item", () => {
 });
 
 test('a command in which the item would be code, or lost, is refused', () => {
-  for (const script of ['echo start;', 'echo start &', 'cd x && A=1', 'echo a | # and\n', '# nothing'])
+  for (const script of ['echo start;', 'echo start &', 'cd x && A=1', 'X=$(pwd)', 'true; 2>&1'])
     assert.throws(() => commandTemplate(script, [], true), /would be run as a program/, script);
-  for (const script of ['timeout 5 sh -c "echo {}"', `x=$(/bin/bash -ec 'echo {}')`])
+  for (const script of ['timeout 5 sh -c "echo {}"', `x=$(/bin/bash -ec 'echo {}')`, '"sh" \\\n -c "echo {}"'])
     assert.throws(() => commandTemplate(script, [], true), /within shell text/, script);
   assert.throws(() => commandTemplate('sh', ['-c', 'sh -c "echo {}"'], false), /within shell text/);
   assert.throws(() => commandTemplate("cat <<'E'\n{}\nE", [], true), /delimiter is quoted/);
+  for (const script of ['echo # it', 'cat <<E\nbody\nE\n'])
+    assert.throws(() => commandTemplate(script, [], true), /would be lost/, script);
+  for (const entry of [['--entrypoint', 'sh'], ['--entrypoint=/bin/sh']])
+    assert.throws(
+      () => commandTemplate('docker', ['run', ...entry, 'image', '-c', 'echo {}'], false),
+      /may be a shell/,
+    );
   assert.throws(() => commandTemplate('grep', ['bash', '-c', '{}'], false), /may be a shell/);
   assert.throws(() => commandTemplate('nice', ['sh', '-c'], false), /may be a shell/);
   assert.equal(printed([`sh -c 'printf %s "$1"' sh {}`], 'sh'), ITEM);

@@ -73,7 +73,8 @@ export class Copy {
         const [full, entry] = [toPath(`${this.folder}/${path}`), this.#entries.get(path)];
         const stats = statOf(`${this.folder}/${path}`);
         if (stats === undefined) continue;
-        restoreMode(`${this.folder}/${path}`, stats);
+        // A stray may be another user's, such as a container's, and need only be movable.
+        if (folders.has(path) || (stats.mode & 0o700) !== 0o700) restoreMode(`${this.folder}/${path}`, stats);
         if (entry && entry[2] === stampOf(stats)) intact.set(path, entry);
         else if (stats.isDirectory() && folders.has(path)) {
           const before = intact.size;

@@ -1,6 +1,6 @@
 // What a foreground suite shows beside its progress lines: the steps' output, and what GitHub Actions reads.
 import { dirname, relative, resolve, sep } from 'node:path';
-import { isGitHubActions, withoutWorkflowCommands } from '../../base/say.js';
+import { harmless, isGitHubActions, withoutWorkflowCommands } from '../../base/say.js';
 import type { OutputChoice } from '../../options/steps.js';
 import { LabelledLines, type LabelledSource } from '../../output/text/labelled.js';
 import type { SuiteRequest } from '../request.js';
@@ -93,7 +93,7 @@ export class Display {
     const lines = steps.flatMap(({ command, attempts }) =>
       attempts.flatMap(({ output }) => [`$ ${oneLine(command)}`, ...(this.isLive && output ? [output.trimEnd()] : [])]),
     );
-    return [github.beginGroup(name), ...lines.map(withoutWorkflowCommands), github.END_GROUP].join('\n');
+    return [github.beginGroup(name), ...lines.map(harmless), github.END_GROUP].join('\n');
   }
 
   /** Call it before the scenario's own line is printed, which must not be folded away. */
