@@ -1,7 +1,7 @@
-import { at, now, sleep } from '../base/clock.js';
+import { at, now } from '../base/clock.js';
 import { platform } from '../os/platform.js';
 import { isSameProcess, keyOf, withDescendants } from '../os/processes.js';
-import { errorCode, isShortage } from '../os/system-error.js';
+import { outlastShortage } from '../os/shortage.js';
 import { type Boundary, type BoundaryKind, MAX_LOOKS_PUT_OFF, type ProcessRecord } from '../os/types.js';
 import { type Exemption, nestedGuardians } from './sparing/exemption.js';
 import { type Origin, type SparePolicy, Sparing } from './sparing/sparing.js';
@@ -191,16 +191,9 @@ export class Tree {
   }
 
   /** Signals the members of this moment once, waits up to the grace, kills what is left, and waits for emptiness. */
-  async stop(deadline: number): Promise<void> {
-    for (;;) {
-      try {
-        return await this.#stopOnce(deadline);
-      } catch (error) {
-        // The reserve of descriptors is no help against the system's limits, nor against one that was lowered below it.
-        if (!isShortage(errorCode(error)) || now() >= deadline) throw error;
-        await sleep(KILL_AGAIN_MS);
-      }
-    }
+  stop(deadline: number): Promise<void> {
+    // The reserve of descriptors is no help against the system's limits, nor against one that was lowered below it.
+    return outlastShortage(deadline, () => this.#stopOnce(deadline));
   }
 
   async #stopOnce(deadline: number): Promise<void> {

@@ -1,4 +1,6 @@
 import assert from 'node:assert/strict';
+import { spawn } from 'node:child_process';
+import { once } from 'node:events';
 import { existsSync, mkdirSync, readFileSync, rmSync, statSync } from 'node:fs';
 import { test } from 'node:test';
 import fc from 'fast-check';
@@ -13,6 +15,7 @@ import { EventSink } from '../../src/store/streams/event-sink.js';
 import { readEvents } from '../../src/store/streams/events.js';
 import { SEEDED } from '../support/logs.js';
 import { bareRun, RESULT } from '../support/store.js';
+import { LINUX_ONLY } from '../support/system.js';
 
 function heldRun(t) {
   const at = bareRun();
@@ -187,4 +190,15 @@ test('settling writes that word and one last event, even with no local folder', 
       ['run-completed', 4],
     ],
   );
+});
+
+test('a result outlasts a lack of descriptors that passes', LINUX_ONLY, async (t) => {
+  const { conclude, onDisk } = heldRun(t);
+  const script =
+    'usual=$(ulimit -n); prlimit --pid $PPID --nofile=3:; echo; sleep 0.3; prlimit --pid $PPID --nofile=$usual:';
+  const starver = spawn('sh', ['-c', script]);
+  const over = once(starver, 'close');
+  await once(starver.stdout, 'data');
+  await conclude().finally(() => over);
+  assert.deepEqual([onDisk().state, onDisk().exitCode, onDisk().unwritten], ['completed', 3, []]);
 });

@@ -3,7 +3,7 @@ import type { StopReason } from '../../lifecycle/stop-reason.js';
 import { writeDurably } from '../../os/files/private.js';
 import type { NamedProcess } from '../../run/report.js';
 import { RUN_FILES, runFile } from '../../store/root/layout.js';
-import { flushListed } from '../../store/run/flush.js';
+import { flushListed, patiently } from '../../store/run/flush.js';
 import { type CommonFields, MAX_LISTED_PROCESSES } from '../../store/run/manifest.js';
 import type { ManifestFields } from '../../store/run/manifest-writer.js';
 import type { Ending, FileTally } from './ending.js';
@@ -50,18 +50,18 @@ function tallyOne(recording: Recording, name: string, write: () => Promise<boole
 }
 
 async function writeReport({ run, secrets }: Recording, report: object): Promise<boolean> {
-  await writeDurably(runFile(run, 'report'), `${secrets.stringify(report)}\n`, 'ahead');
+  await patiently(() => writeDurably(runFile(run, 'report'), `${secrets.stringify(report)}\n`, 'ahead'));
   return true;
 }
 
 async function flushLog({ run, log }: Recording): Promise<boolean> {
-  await flushListed(run, RUN_FILES.logs);
+  await patiently(() => flushListed(run, RUN_FILES.logs));
   return log.failure === undefined;
 }
 
 async function flushConsole({ run, console }: Recording): Promise<boolean> {
   await console.file.drained();
-  await flushListed(run, RUN_FILES.console);
+  await patiently(() => flushListed(run, RUN_FILES.console));
   return !console.file.failed;
 }
 

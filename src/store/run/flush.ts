@@ -2,10 +2,18 @@
 
 import { closeSync, readdirSync, statSync } from 'node:fs';
 import { join, posix } from 'node:path';
+import { now } from '../../base/clock.js';
 import { fsync, open } from '../../os/files/async.js';
 import { type FlushTime, flushAt, flushDirectoryAhead } from '../../os/files/private.js';
+import { outlastShortage } from '../../os/shortage.js';
 import { isLogFile } from '../../output/log/format.js';
 import { RUN_FILES, type RunRef } from '../root/layout.js';
+
+const SHORTAGE_PATIENCE_MS = 5000;
+
+/** For a write of a result, which must not be lost to a lack of descriptors that passes. */
+export const patiently = <T>(write: () => Promise<T>): Promise<T> =>
+  outlastShortage(now() + SHORTAGE_PATIENCE_MS, write);
 
 async function flushContent(path: string): Promise<void> {
   // Windows flushes only through a handle that may write.
@@ -31,5 +39,5 @@ export async function flushListed(run: RunRef, name: string): Promise<void> {
 export async function flushFolders(run: RunRef, names: readonly string[]): Promise<void> {
   const folders = [RUN_FILES.local, RUN_FILES.logs].filter((at) => names.some((name) => posix.dirname(name) === at));
   // The result matters more than a folder that cannot be flushed.
-  await Promise.allSettled(folders.map((folder) => flushDirectoryAhead(join(run.path, folder))));
+  await Promise.allSettled(folders.map((folder) => patiently(() => flushDirectoryAhead(join(run.path, folder)))));
 }

@@ -7,7 +7,7 @@ import { unmarkLive } from '../index/live.js';
 import { RUN_FILES, type RunRef, runFile } from '../root/layout.js';
 import { stillCovers } from '../root/locks.js';
 import type { EventSink } from '../streams/event-sink.js';
-import { flushFolders } from './flush.js';
+import { flushFolders, patiently } from './flush.js';
 import type { KindPart, RunKind } from './kinds.js';
 import { type CommonFields, isSettled, isTerminal, type Manifest } from './manifest.js';
 
@@ -76,13 +76,14 @@ export class ManifestWriter {
       if (this.#sealed) return;
       this.set(fields);
       this.#sealed = isTerminal(this.current);
-      await Promise.all([flushFolders(this.#run, this.current.files), this.#stage('finalManifest', this.current)]);
+      const stage = (): Promise<void> => patiently(() => this.#stage('finalManifest', this.current));
+      await Promise.all([flushFolders(this.#run, this.current.files), stage()]);
       await events.sendCompletion();
       if (events.failed && !this.current.unwritten.includes(RUN_FILES.events)) {
         const { files: listed, unwritten } = this.current;
         const written = listed.filter((name) => name !== RUN_FILES.events);
         this.current = { ...this.current, files: written, unwritten: [...unwritten, RUN_FILES.events] };
-        await this.#stage('finalManifest', this.current);
+        await stage();
       }
       // Before the rename, so that whoever sees the result finds it notified too.
       const journalled = journalEnding(this.#run, this.current.createdAt, 'ahead');
@@ -111,6 +112,6 @@ export class ManifestWriter {
     // A power cut may undo a later rename at no cost, but not the one that says that a command may have run.
     const { path, root } = this.#run;
     if (this.#seq === 1) await Promise.all([flushDirectoryAhead(path), platform.files.flushDirectory(root.path)]);
-    else if (draft === 'finalManifest') await platform.files.flushDirectory(path);
+    else if (draft === 'finalManifest') await patiently(() => platform.files.flushDirectory(path));
   }
 }

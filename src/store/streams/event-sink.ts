@@ -2,7 +2,7 @@ import { truncateSync } from 'node:fs';
 import { Appender } from '../root/append.js';
 import { type RunRef, runFile } from '../root/layout.js';
 import { parseLines, readBytes } from '../root/read-file.js';
-import { flushFile } from '../run/flush.js';
+import { flushFile, patiently } from '../run/flush.js';
 import type { Manifest } from '../run/manifest.js';
 import type { RunEvent } from './events.js';
 import { stampEvent } from './stamp.js';
@@ -72,7 +72,7 @@ export class EventSink {
     if (this.#unsent) this.#send(this.#unsent);
     await this.#file.drained();
     // No other flush comes between this one and the manifest's rename.
-    await flushFile(runFile(this.#run, 'events'), 'now').catch(() => this.markIncomplete());
+    await patiently(() => flushFile(runFile(this.#run, 'events'), 'now')).catch(() => this.markIncomplete());
     this.close();
   }
 
