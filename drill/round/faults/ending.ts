@@ -34,6 +34,13 @@ async function occupyAgent({ launcher, plan, trial }: Job, thenCancels: boolean)
   return isBusy === true && release;
 }
 
+const untilRootIsDeleted = (job: Job): Promise<unknown> =>
+  until(
+    () => job.trial.suffered('root-deleted'),
+    () => job.isOver,
+    Number.POSITIVE_INFINITY,
+  );
+
 /** The command ends while its owner cannot run, and only then does its deadline pass or a cancellation come. */
 function keepHostBusy(job: Job, { holdMs }: FaultPlan): Promise<Struck> {
   const { plan, trial } = job;
@@ -51,7 +58,8 @@ function keepHostBusy(job: Job, { holdMs }: FaultPlan): Promise<Struck> {
     if (!isCancelled) await delay(plan.timeoutMs - Math.min(trial.ageMs, plan.timeoutMs) + holdMs);
     else {
       job.askToStop('user_request');
-      if (plan.way !== 'library') await askVerb(job, 'cancel', job.id);
+      // Once its root is deleted the asking goes on until the launcher ends, which this fault may be preventing.
+      if (plan.way !== 'library') await Promise.race([askVerb(job, 'cancel', job.id), untilRootIsDeleted(job)]);
     }
     return release;
   });
