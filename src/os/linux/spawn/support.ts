@@ -10,6 +10,7 @@ import { ABI, KNOWN_ARCHITECTURE, SYSCALL } from '../abi.js';
 import { errnoAddress, runInChild } from './call-chain.js';
 import { Block, functionAddress } from './contexts.js';
 
+const MOST_TRIES = 3;
 const askStatus = cFunction('long syscall(long, long, void *, long, long, long)');
 
 /** The request fails where the kernel or the processor has no shadow stacks. */
@@ -19,7 +20,7 @@ function hasShadowStack(): boolean {
 }
 
 /** Has a child try each call that an old kernel, a seccomp filter or an emulator may lack. Returns what is wrong. */
-function tryLaunch(): string | null {
+function tryLaunch(triesLeft = MOST_TRIES): string | null {
   const report = new Block(8);
   report.bytes.writeInt32LE(-1);
   const errno = errnoAddress();
@@ -32,9 +33,13 @@ function tryLaunch(): string | null {
     ],
     [],
   );
-  const ending = pidfd < 0 ? 'unknown' : collect({ pidfd }).termination.kind;
+  const termination = pidfd < 0 ? undefined : collect({ pidfd }).termination;
+  const ending = termination?.kind ?? 'unknown';
   if (pidfd >= 0) close(pidfd);
   if (ending === 'unknown') collect(pid);
+  // That is the work of a person or of the OOM killer, and says nothing about the kernel.
+  const wasKilled = termination?.kind === 'signaled' && termination.signal === 'SIGKILL';
+  if (wasKilled && triesLeft > 1) return tryLaunch(triesLeft - 1);
   const failure = report.bytes.readInt32LE();
   if (failure > 0) throw new SystemError('close_range or pidfd_open', errnoName(failure));
   return failure === 0 && ending === 'exited' ? null : 'this system only emulates vfork or pidfd';
