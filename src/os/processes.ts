@@ -14,10 +14,12 @@ export const isYounger = (a: ProcessIdentity, b: ProcessIdentity): boolean =>
 /**
  * The roots and every candidate that provably descends from one: a child, or anyone in a session that one leads.
  * A session can only be inherited, and its id cannot be reused while anyone is in it.
+ * `mayVouch` is asked of each process before any is added on its account.
  */
 export function withDescendants(
   roots: readonly ProcessRecord[],
   candidates: readonly ProcessRecord[],
+  mayVouch: (ancestor: ProcessRecord) => boolean = () => true,
 ): ProcessRecord[] {
   const dependents = new Map<number, ProcessRecord[]>();
   for (const candidate of candidates) {
@@ -30,9 +32,9 @@ export function withDescendants(
   const family = new Map(roots.map((root) => [root.pid, root]));
   // A Map's iterator also visits what is added on the way.
   for (const ancestor of family.values()) {
-    for (const dependent of dependents.get(ancestor.pid) ?? []) {
-      if (dependent.startTime >= ancestor.startTime) family.set(dependent.pid, dependent);
-    }
+    const younger = dependents.get(ancestor.pid)?.filter(({ startTime }) => startTime >= ancestor.startTime) ?? [];
+    if (younger.length === 0 || !mayVouch(ancestor)) continue;
+    for (const dependent of younger) family.set(dependent.pid, dependent);
   }
   return [...family.values()];
 }

@@ -138,6 +138,14 @@ test('a session id is lost for good when the pid counter goes through it', () =>
   assert.equal(passedThrough(9, 9, 7), false);
   const pids = [110, 30_000, 90, 120, 121];
   const guard = new SessionIdGuard(100, () => pids.shift());
-  guard.renew();
+  guard.renew(() => true);
   assert.deepEqual([guard.holds(), guard.holds(), guard.holds(), guard.holds()], [true, true, false, false]);
+});
+
+test('a sample of the pid counter does not count if the last member left the session meanwhile', () => {
+  const guard = new SessionIdGuard(100, () => 110);
+  guard.renew(() => false);
+  assert.equal(guard.holds(), false);
+  guard.renew(() => true);
+  assert.equal(guard.holds(), true);
 });

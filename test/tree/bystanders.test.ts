@@ -83,3 +83,17 @@ test('a reused pid or session id is left alone, and a member with a wrapped pid 
   assert.equal(stderr, '');
   assert.deepEqual(JSON.parse(stdout), { reused: true, wrapped: true, alive: [false, true, true], stopped: [true] });
 });
+
+for (const kind of new Set([PLAIN_BOUNDARY, 'session'])) {
+  for (const taken of ['member', 'command']) {
+    test(`on ${kind}, a stranger who takes the pid of a ${taken} in the middle of a look is no member`, {
+      skip: !IN_PID_NAMESPACE,
+    }, async () => {
+      const host = [process.execPath, fixture('reuse-in-look.cjs'), require.resolve('../../src/tree/boundaries.js')];
+      // A shell is PID 1, to collect the member while the host is busy.
+      const [file, ...args] = [...IN_PID_NAMESPACE, 'sh', '-c', '"$@"; :', 'sh', ...host, kind, taken];
+      const { stdout, stderr } = await launch(file, args).done;
+      assert.deepEqual([stderr, JSON.parse(stdout)], ['', { reused: true, strangers: [] }]);
+    });
+  }
+}

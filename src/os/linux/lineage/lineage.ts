@@ -1,7 +1,7 @@
 import { now } from '../../../base/clock.js';
 import { quote, Refusal } from '../../../base/errors.js';
 import { cFunction } from '../../libc.js';
-import { isYounger, withDescendants } from '../../processes.js';
+import { isYounger } from '../../processes.js';
 import type {
   Boundary,
   BoundaryDriver,
@@ -19,11 +19,12 @@ import { enrol, isCrowded, sinceExitOf, withdraw } from '../../unix/census.js';
 import { sweepHousehold } from '../../unix/census-look.js';
 import { freezeAndKill, withoutPause } from '../../unix/freeze.js';
 import { inheritedOutput, writtenOutputs } from '../../unix/holders.js';
+import { holdsSession, type KinTable, withKin } from '../../unix/kin.js';
 import { procHolders } from '../proc/holders.js';
 import { targetsOf } from '../proc/open-files.js';
 import { signalProcess, watchProcess } from '../proc/pidfd.js';
 import { inspect, pidScope } from '../proc/proc.js';
-import { withSpareDescriptors } from '../proc/reserve.js';
+import { identify, withSpareDescriptors } from '../proc/reserve.js';
 import { adoptOrphans, isAdoptedOrphan } from '../spawn/children.js';
 import { launchChild } from '../spawn/launch.js';
 import { kernelObstacle } from '../spawn/support.js';
@@ -33,8 +34,9 @@ import { keysOn, Tag, tagObstacle } from './tag.js';
 const getsid = cFunction('int getsid(int)');
 
 const NOBODY: MemberList = { members: [], conclusive: true };
-const TABLE: CensusTable = {
+const TABLE: CensusTable & KinTable = {
   inspect,
+  identify,
   sweep: (visit) => sweep(null, visit),
   signsOn(pid) {
     const keys = keysOn(pid);
@@ -156,10 +158,9 @@ class Lineage implements Boundary {
 
     const roots = [...marked.values()];
     const others = [...unmarked].flatMap(([pid, record]) => record ?? inspect(pid) ?? []);
-    // While a member is in the leader's session, that id is still the leader's.
-    const inLeaderSession = ({ sessionId }: ProcessRecord): boolean => sessionId === this.#leaderPid;
-    const sessionMates = roots.some(inLeaderSession) ? others.filter(inLeaderSession) : [];
-    return { members: withDescendants([...roots, ...sessionMates], others), conclusive };
+    const mates = others.filter(({ sessionId }) => sessionId === this.#leaderPid);
+    if (mates.length > 0 && holdsSession(TABLE, roots, this.#leaderPid)) roots.push(...mates);
+    return { members: withKin(TABLE, roots, others), conclusive };
   }
 
   askToStop(member: ProcessRecord, signal: string): boolean {

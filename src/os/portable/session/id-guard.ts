@@ -30,18 +30,18 @@ export class SessionIdGuard {
     this.#lastPid = lastPid;
   }
 
-  /** Takes a sample, and says whether the id cannot have been handed out since the last. */
-  #advance(): boolean {
-    const previous = this.#sample;
+  /** The time comes first, so that a sample which was held up counts as old. */
+  #take(): Sample | null {
+    const time = now();
     const pid = this.#lastPid();
-    this.#sample = pid === null ? null : { pid, time: now() };
-    if (previous === null || pid === null) return false;
-    return now() - previous.time < SAMPLE_GOOD_FOR_MS && !passedThrough(previous.pid, pid, this.#id);
+    return pid === null ? null : { pid, time };
   }
 
-  /** Call this when a proven member is seen in the session, which shows that the id is still the command's. */
-  renew(): void {
-    if (this.#sample === null || now() - this.#sample.time >= SAMPLE_EVERY_MS) this.#advance();
+  /** `isHeld` says whether a proven member is in the session. It is asked last, so that it covers the sample. */
+  renew(isHeld: () => boolean): void {
+    if (this.#sample !== null && now() - this.#sample.time < SAMPLE_EVERY_MS) return;
+    const sample = this.#take();
+    if (isHeld()) this.#sample = sample;
   }
 
   /**
@@ -49,8 +49,11 @@ export class SessionIdGuard {
    * `renew`.
    */
   holds(): boolean {
-    if (this.#sample !== null && this.#advance()) return true;
-    this.#sample = null;
-    return false;
+    const previous = this.#sample;
+    if (previous === null) return false;
+    const sample = this.#take();
+    const isRecent = now() - previous.time < SAMPLE_GOOD_FOR_MS;
+    this.#sample = sample && isRecent && !passedThrough(previous.pid, sample.pid, this.#id) ? sample : null;
+    return this.#sample !== null;
   }
 }

@@ -1,6 +1,6 @@
 import { now } from '../../../base/clock.js';
 import { quote, Refusal } from '../../../base/errors.js';
-import { isSameProcess, isYounger, mayDescendFromHost, withDescendants } from '../../processes.js';
+import { isSameProcess, isYounger, mayDescendFromHost } from '../../processes.js';
 import type {
   Boundary,
   BoundaryDriver,
@@ -18,6 +18,7 @@ import { enrol, isCrowded, sinceExitOf, withdraw } from '../../unix/census.js';
 import { sweepHousehold } from '../../unix/census-look.js';
 import { freezeAndKill, withoutPause } from '../../unix/freeze.js';
 import { inheritedOutput, writtenOutputs } from '../../unix/holders.js';
+import { holdsSession, withKin } from '../../unix/kin.js';
 import { SHELL } from '../../unix/launch/scripts.js';
 import { close } from '../../unix/tracked.js';
 import type { ProcessControl, ProcessTable } from '../types.js';
@@ -180,9 +181,11 @@ class Session implements Boundary {
   #sessionMates(roots: readonly ProcessRecord[], others: readonly ProcessRecord[]): ProcessRecord[] | null {
     const inSession = ({ sessionId }: ProcessRecord): boolean => sessionId === this.#sessionId;
     const mates = others.filter(inSession);
+    const isHeld = (): boolean =>
+      this.#leaderState !== 'collected' || holdsSession(this.#system.table, roots, this.#sessionId);
     if (roots.some(inSession)) {
-      if (this.#leaderState !== 'running') this.#idGuard?.renew();
-      return mates;
+      if (this.#leaderState !== 'running') this.#idGuard?.renew(isHeld);
+      if (mates.length === 0 || isHeld()) return mates;
     }
     // A stranger has the leader's pid, which no session of that id would have allowed.
     if (others.some(({ pid }) => pid === this.#sessionId)) this.#sessionId = undefined;
@@ -217,7 +220,7 @@ class Session implements Boundary {
       return marking === 'blank';
     });
     const mates = this.#sessionMates(roots, others);
-    const members = withDescendants([...roots, ...(mates ?? [])], others);
+    const members = withKin(table, [...roots, ...(mates ?? [])], others);
     const sessionIsEmpty = swept && mates !== null && members.every(({ sessionId }) => sessionId !== this.#sessionId);
     if (sessionIsEmpty && this.#leaderState !== 'running') this.#sessionId = undefined;
     return { members, conclusive: swept && everyMarkRead && mates !== null };
