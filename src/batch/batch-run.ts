@@ -113,9 +113,7 @@ export class BatchRun {
   async #arrived(): Promise<boolean> {
     this.#output.flush();
     if ((await this.#caller.delivered?.()) === false) return false;
-    // The write under way may have begun before the last bytes came.
-    await this.#recording.log.nextWrite();
-    await this.#recording.log.nextWrite();
+    await this.#recording.log.written();
     return true;
   }
 

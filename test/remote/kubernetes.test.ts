@@ -173,6 +173,31 @@ test('only a Pod that is known to have ended abandons a run, and a later supervi
   assert.deepEqual(rig.pods(), []);
 });
 
+test('a Pod is not taken for deleted while its context leads to another cluster', async () => {
+  const rig = clusterRig();
+  const id = await rig.running(`echo up; ${rig.awaits('go')}; exit 7`);
+  await kill(rig.manifest(id).supervisor.pid);
+  writeFileSync(rig.onHost('server'), 'https://second');
+  const waited = rig.runhold(['wait', id]);
+  await until('the note', () => /leads to https:\/\/second, .* https:\/\/first/.test(rig.manifest(id).remote.note));
+  assert.equal((await rig.status(id)).state, 'unreachable');
+  rig.signal('go');
+  rmSync(rig.onHost('server'));
+  assert.deepEqual([(await waited).code, rig.pods()], [7, []]);
+});
+
+test('nor is it taken for removed, until reap finds its cluster again', async () => {
+  const rig = clusterRig();
+  const id = await rig.running(`echo up; ${rig.awaits('go')}`);
+  writeFileSync(rig.onHost('server'), 'https://second');
+  rig.signal('go');
+  await rig.runhold(['wait', id]);
+  assert.deepEqual([rig.manifest(id).verdict, rig.manifest(id).teardown, rig.pods().length], ['PASS', 'pending', 1]);
+  rmSync(rig.onHost('server'));
+  await rig.runhold(['reap']);
+  assert.deepEqual([rig.manifest(id).teardown, rig.pods()], ['reaped', []]);
+});
+
 test('a Pod that nobody reaches ends by itself, and a hundred Pods share their calls', async (t) => {
   const rig = clusterRig();
   setEntryFolder(dirname(LIBRARY));

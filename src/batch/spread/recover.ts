@@ -146,9 +146,7 @@ export async function recoverBatch(recording: Recording): Promise<Ending<'batch'
   const recovery = new Recovery(recording);
   const { context, tally, fleet, used } = recovery;
   await recovery.settleJobs();
-  // The write under way, and the one with what has come since it began.
-  await recording.log.nextWrite();
-  await recording.log.nextWrite();
+  await recording.log.written();
   await flushListed(recording.run, RUN_FILES.logs).catch(() => {});
   await releaseHosts(recording, context, fleet, used, (message) => tally.noteError(message));
   recording.finishers.push(() => ({ files: [RUN_FILES.jobs] }));

@@ -132,6 +132,13 @@ export class LogWriter {
     return this.#flushing && new Promise((resolve) => this.#awaitingWrite.push(resolve));
   }
 
+  /** Resolves when all that it has accepted so far is written, whatever comes meanwhile. */
+  async written(): Promise<void> {
+    // The write under way, and the one with what has come since it began.
+    await this.nextWrite();
+    await this.nextWrite();
+  }
+
   /** Resolves when everything is in the files or known to be lost. */
   close(): Promise<void> {
     this.#closing ??= this.#finish();

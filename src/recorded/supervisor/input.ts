@@ -45,9 +45,8 @@ async function tell(
   if (wants === 'full-screen' && !display.isFullScreen) return {};
   const picture = wants === 'paint' ? { paint: display.paint(secrets) } : { screen: display.read(secrets) };
   const answer = { ...picture, fullScreen: display.isFullScreen, logBytes: log.totals().stdout.bytes };
-  // The write under way, and the one with what has come since it began: the caller reads on from there.
-  await log.nextWrite();
-  await log.nextWrite();
+  // The caller reads on from there.
+  await log.written();
   return answer;
 }
 

@@ -4,11 +4,11 @@ import type { PodSettings } from '../../../recorded/launcher/pod-settings.js';
 import { hashOf } from '../../../store/root/ids.js';
 import { type Channel, channelOver } from '../../channel/channel.js';
 import type { Driver, HostAddress } from '../driver.js';
-import { ask, type Place, placeFlags, placeVariables } from './kubectl.js';
+import { ask, type Place, placeFlags, placeVariables, serverOf } from './kubectl.js';
 import { CONTAINER, podFor } from './pod.js';
-import { HOST_LABEL, Pods } from './pods.js';
+import { type Cluster, HOST_LABEL, Pods } from './pods.js';
 
-interface PodAddress extends HostAddress, Place {
+interface PodAddress extends HostAddress, Cluster {
   readonly pod: string;
   readonly labels: Record<string, string>;
 }
@@ -21,25 +21,32 @@ const asLabel = (id: string): string =>
 
 const shared = new Map<string, Pods>();
 
-function podsOf({ kubeconfig, context, namespace, labels }: PodAddress): Pods {
-  const place = { kubeconfig, context, namespace };
+function podsOf({ kubeconfig, context, namespace, server, labels }: PodAddress): Pods {
+  const cluster = { kubeconfig, context, namespace, server };
   const selector = Object.entries(labels)
     .map((pair) => pair.join('='))
     .join(',');
-  const key = JSON.stringify([place, selector]);
-  const pods = shared.get(key) ?? new Pods(place, selector);
+  const key = JSON.stringify([cluster, selector]);
+  const pods = shared.get(key) ?? new Pods(cluster, selector);
   shared.set(key, pods);
   return pods;
 }
 
-const currentContexts = new WeakMap<PodSettings, Promise<string>>();
+async function findCluster(address: string, { kubeconfig }: PodSettings): Promise<Cluster> {
+  const [, named = '', namespace = ''] = /^k8s:\/\/(.*)\/(.*)$/.exec(address) ?? [];
+  const given: Place = { kubeconfig, context: named, namespace };
+  const context = named || (await ask(given, ['config', 'view', '--output=jsonpath={.current-context}'])).trim();
+  return { ...given, context, server: await serverOf({ ...given, context }) };
+}
+
+const clusters = new WeakMap<PodSettings, Map<string, Promise<Cluster>>>();
 
 /** It is asked once a run, and kept, since the user may switch to another cluster meanwhile. */
-function currentContext(settings: PodSettings, place: Place): Promise<string> {
-  const context =
-    currentContexts.get(settings) ?? ask(place, ['config', 'view', '--output=jsonpath={.current-context}']);
-  currentContexts.set(settings, context);
-  return context;
+function clusterAt(address: string, settings: PodSettings): Promise<Cluster> {
+  const known = clusters.get(settings) ?? new Map<string, Promise<Cluster>>();
+  const cluster = known.get(address) ?? findCluster(address, settings);
+  clusters.set(settings, known.set(address, cluster));
+  return cluster;
 }
 
 const unopened = (words: string): Channel => ({
@@ -54,13 +61,10 @@ export const kubernetes: Driver<PodAddress> = {
   keepsFiles: false,
 
   async address({ address, rootId, runId, spec }) {
-    const settings = spec.pod as PodSettings;
-    const [, named = '', namespace = ''] = /^k8s:\/\/(.*)\/(.*)$/.exec(address) ?? [];
-    const place = { kubeconfig: settings.kubeconfig, context: named, namespace };
-    const context = named || (await currentContext(settings, place)).trim();
+    const cluster = await clusterAt(address, spec.pod as PodSettings);
     const pod = `runhold-${runId.slice(0, RUN_CHARS_IN_NAME).replaceAll('_', '-')}-${platform.randomHex(6)}`;
     const labels = { [RUN_LABEL]: asLabel(runId), [OWNER_LABEL]: rootId };
-    return { engine: 'k8s', name: `k8s://${context}/${namespace}/${pod}`, ...place, context, pod, labels };
+    return { engine: 'k8s', name: `k8s://${cluster.context}/${cluster.namespace}/${pod}`, ...cluster, pod, labels };
   },
 
   async lend(host, { spec }, signal, onWait) {

@@ -55,6 +55,12 @@ export async function ask(place: Place, args: readonly string[]): Promise<string
   return report.stdout.text;
 }
 
+/** The address of the API server to which the context leads now. Empty where there is no context. */
+export async function serverOf(place: Place): Promise<string> {
+  if (place.context === '') return '';
+  return (await ask(place, ['config', 'view', '--minify', '--output=jsonpath={.clusters[0].cluster.server}'])).trim();
+}
+
 /** One call at a time. Whatever is asked for meanwhile goes into the next, and all in a call get its one answer. */
 export function batched<Item, Answer>(call: (items: Item[]) => Promise<Answer>): (item: Item) => Promise<Answer> {
   let items: Item[] = [];

@@ -2,7 +2,7 @@
 import { onAbort } from '../../../base/abort.js';
 import { at, now, sleep } from '../../../base/clock.js';
 import { messageOf, spell } from '../../../base/errors.js';
-import { ask, batched, complaintOf, kubectl, type Place } from './kubectl.js';
+import { ask, batched, complaintOf, kubectl, type Place, serverOf } from './kubectl.js';
 import { isRunning, type Obstacle, obstacleOf, type Pod, whyEnded, whyNotReady } from './status.js';
 import { PodWatch } from './watch.js';
 
@@ -20,8 +20,13 @@ const NAMES_A_CALL = 100;
 const NOT_MADE =
   /\((?:Forbidden|Invalid|BadRequest|NotFound|Unauthorized)\)|is invalid|error validating|must be logged in|context.* (?:does not exist|not found)|refused|no such host|no route to host/i;
 
+export interface Cluster extends Place {
+  /** Where the context led when the run began. */
+  readonly server: string;
+}
+
 export class Pods {
-  readonly #place: Place;
+  readonly #place: Cluster;
   readonly #selector: string;
   readonly #watch: PodWatch;
   readonly #neverMade = new Set<string>();
@@ -29,7 +34,7 @@ export class Pods {
   readonly #doubts = new Map<string, { words: string; triedAt: number }>();
   #listedAt = Number.NEGATIVE_INFINITY;
 
-  constructor(place: Place, selector: string) {
+  constructor(place: Cluster, selector: string) {
     this.#place = place;
     this.#selector = selector;
     this.#watch = new PodWatch(place, selector);
@@ -89,13 +94,23 @@ export class Pods {
     return ((answer.items ?? [answer]) as Pod[]).map((pod) => [pod.metadata.name, pod]);
   }
 
+  /** A Pod that is not found is known to be gone only if it was sought in the cluster that made it. */
+  async #mustBeSameCluster(): Promise<void> {
+    const server = await serverOf(this.#place);
+    if (server !== this.#place.server)
+      throw new Error(`its context now leads to ${server}, and its Pod was made at ${this.#place.server}`);
+  }
+
   readonly #look = batched(async (names: string[]) => {
     await sleep(this.#listedAt + LIST_PAUSE_MS - now());
     this.#listedAt = now();
     const pods = new Map(await this.#get([`--selector=${this.#selector}`]));
     // Someone may only have taken its labels off.
     const missing = names.filter((name) => !pods.has(name));
-    return missing.length === 0 ? pods : new Map([...pods, ...(await this.#get([...missing, '--ignore-not-found']))]);
+    if (missing.length === 0) return pods;
+    const unlabelled = await this.#get([...missing, '--ignore-not-found']);
+    if (unlabelled.length < missing.length) await this.#mustBeSameCluster();
+    return new Map([...pods, ...unlabelled]);
   });
 
   async whyGone(name: string): Promise<string | undefined> {
@@ -124,8 +139,11 @@ export class Pods {
   /** A grace period of zero would drop the Pod from the API without waiting for its node to end it. */
   readonly #removeAll = batched(async (names: string[]) => {
     for (let from = 0; from < names.length; from += NAMES_A_CALL) {
-      const selector = `${this.#selector},${HOST_LABEL} in (${names.slice(from, from + NAMES_A_CALL).join(',')})`;
-      await ask(this.#place, ['delete', 'pods', `--selector=${selector}`, '--grace-period=1', '--wait=false']);
+      const some = names.slice(from, from + NAMES_A_CALL);
+      const selector = `--selector=${this.#selector},${HOST_LABEL} in (${some.join(',')})`;
+      const flags = [selector, '--grace-period=1', '--wait=false', '--output=name'];
+      const deleted = new Set((await ask(this.#place, ['delete', 'pods', ...flags])).split(/\r?\n/));
+      if (some.some((name) => !deleted.has(`pod/${name}`))) await this.#mustBeSameCluster();
     }
   });
 
