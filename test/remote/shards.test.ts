@@ -1,5 +1,5 @@
 import assert from 'node:assert/strict';
-import { readFileSync, renameSync, writeFileSync } from 'node:fs';
+import { existsSync, readFileSync, renameSync, statSync, truncateSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { test } from 'node:test';
 import { BOTH, twoHosts } from '../support/hosts.js';
@@ -17,6 +17,8 @@ function writeSuite(rig, scripts: string[], more = {}) {
 const detach = async (rig, ...flags: string[]): Promise<string> =>
   (await rig.runhold(['suite', 'e2e', '--detach', ...flags])).stdout.trim();
 const summaryOf = (rig, id: string) => JSON.parse(readFileSync(rig.file(id, 'summary.json'), 'utf8'));
+const stdoutOf = async (rig, id: string): Promise<string> =>
+  (await rig.runhold(['logs', id, '--stream', 'stdout'])).stdout;
 const verdictsOf = (rig, id: string) => summaryOf(rig, id).scenarios.map(({ name, verdict }) => `${name} ${verdict}`);
 
 test('shards on two hosts are one run, with one verdict, merged reports, and one channel and setup a host', async () => {
@@ -77,6 +79,54 @@ test('after a loss of contact and a dead supervisor, wait runs the rest, and eac
   assert.equal(code, 0, stderr);
   assert.deepEqual(verdictsOf(rig, id), ['n1 PASS', 'n2 PASS', 'n3 PASS']);
   assert.deepEqual([rig.seen(), rig.loans()], [['n1', 'n2', 'n3'], []]);
+});
+
+test('across supervisors that are killed, the log has each line of each shard once, and each event comes once', async () => {
+  const rig = twoHosts();
+  // Each line comes in two pieces, so that a kill finds a part of one held back.
+  const chatter = `i=0; until [ -e ${rig.onHost('go')} ] || [ $i = 3000 ]; do printf '%s' $i; sleep 0.01; echo .; i=$((i + 1)); done`;
+  writeSuite(rig, ['true', 'true', chatter, chatter]);
+  const id = await detach(rig, ...BOTH);
+  await rig.untilSeen(4);
+  for (let kills = 0; kills < 3; kills++) {
+    const before = await stdoutOf(rig, id);
+    await until('more output', async () => (await stdoutOf(rig, id)).length > before.length + 200);
+    await kill(rig.manifest(id).supervisor.pid);
+    await rig.runhold(['wait', id, '--timeout', '200ms']);
+  }
+  rig.signal('go');
+  assert.equal((await rig.runhold(['wait', id])).code, 0);
+  const stdout = await stdoutOf(rig, id);
+  for (const shard of [1, 2]) {
+    const lines = stdout.split('\n').filter((line) => line.startsWith(`[shard ${shard}] `));
+    // A line that took over a second is split.
+    const text = lines.map((line) => line.slice('[shard 1] '.length)).join('');
+    const numbers = text.split('.').slice(0, -1);
+    assert.ok(numbers.length > 10, stdout);
+    assert.deepEqual(numbers, Object.keys(numbers));
+  }
+  const events = rig.events(id).filter(({ type }) => type.startsWith('scenario-'));
+  assert.deepEqual(
+    events.map(({ name, type }) => `${name} ${type}`).sort(),
+    ['n1', 'n2', 'n3', 'n4'].flatMap((name) => [`${name} scenario-completed`, `${name} scenario-started`]),
+  );
+});
+
+test('a later supervisor reads again what an earlier one had noted and not yet written', async () => {
+  const rig = twoHosts();
+  writeSuite(rig, [`echo one; ${rig.awaits('next')}; echo two; ${rig.awaits('go')}; echo three`]);
+  const id = await detach(rig, '--on', 'ssh://a');
+  const log = rig.file(id, 'local/logs/stdout.0.log');
+  const untilLogged = (word: string) => until(word, () => existsSync(log) && readFileSync(log, 'utf8').includes(word));
+  await untilLogged('one');
+  const { size } = statSync(log);
+  rig.signal('next');
+  await untilLogged('two');
+  await kill(rig.manifest(id).supervisor.pid);
+  truncateSync(log, size);
+  rig.signal('go');
+  assert.equal((await rig.runhold(['wait', id])).code, 0);
+  assert.equal(await stdoutOf(rig, id), '[shard 1] one\n[shard 1] two\n[shard 1] three\n');
 });
 
 for (const retries of [false, true]) {

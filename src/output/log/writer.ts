@@ -83,6 +83,8 @@ class Lane {
 export class LogWriter {
   /** The first error, if some output could not be written. */
   failure: unknown;
+  /** How long each stream was when this writer took it up. */
+  readonly found: Position;
   readonly #lanes: Record<StreamName, Lane>;
   #turns: Position[] = [];
   #stdoutAtLastTurn = 0;
@@ -99,6 +101,7 @@ export class LogWriter {
       new Lane(new Scrubber(secrets), new SegmentWriter(folder, stream, maxBytes));
     this.#lanes = { stdout: lane('stdout'), stderr: lane('stderr') };
     if (options.resumes) for (const lane of Object.values(this.#lanes)) lane.end = lane.files.adopt();
+    this.found = { stdout: this.#lanes.stdout.end, stderr: this.#lanes.stderr.end };
     try {
       mkdirSync(folder, 0o700);
       chmodSync(folder, 0o700);

@@ -60,7 +60,8 @@ export class LabelledLines {
     this.#send = send;
   }
 
-  source(shownLabel: string): LabelledSource {
+  /** `onSent` follows each sending, and is told how many of the source's bytes are still held back. */
+  source(shownLabel: string, onSent?: (held: number) => void): LabelledSource {
     const label = Buffer.from(shownLabel);
     let held = NOTHING;
     let disarm: (() => void) | undefined;
@@ -68,7 +69,9 @@ export class LabelledLines {
     const release = (bytes: Buffer, length: number): Promise<void> | undefined => {
       const labelled = this.#labeller.labelBytes(source, label, held, bytes.subarray(0, length));
       held = Buffer.from(bytes.subarray(length));
-      return this.#send(labelled);
+      const sent = this.#send(labelled);
+      onSent?.(held.length);
+      return sent;
     };
     const arm = (): void => {
       disarm?.();

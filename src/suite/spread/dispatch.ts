@@ -6,7 +6,8 @@ import type { Fleet } from '../../remote/fleet.js';
 import type { LentHost } from '../../remote/lent-host.js';
 import { startOf } from '../../remote/prepare.js';
 import type { RunStatus } from '../../store/run/status.js';
-import { type Attendance, attend, type Cursor } from './attend.js';
+import { type Attendance, attend } from './attend.js';
+import { type Cursor, cursorsOf } from './cursors.js';
 import { type Absence, type Attempt, type CommonWork, idOf, type JournalLine, type Outline } from './journal.js';
 import { freePlace, type Place, placeOn, vacate } from './places.js';
 
@@ -212,7 +213,8 @@ export class Dispatch {
   #takeUp(lines: readonly JournalLine[]): void {
     const hosts = new Map(this.#fleet.recall().map((host) => [host.key, host]));
     const places = new Map<string, Place>();
-    const [open, cursors] = [new Map<number, Attempt>(), new Map<string, Cursor>()];
+    const open = new Map<number, Attempt>();
+    const cursors = cursorsOf(this.#shared.recording, lines);
     for (const line of lines) {
       if ('ready' in line) {
         const host = hosts.get(line.ready);
@@ -225,8 +227,7 @@ export class Dispatch {
       } else if ('end' in line) {
         open.delete(line.end.shard);
         this.#note(line);
-      } else if ('read' in line) cursors.set(line.read, line);
-      else if ('unfetched' in line) this.unfetched.push(line.unfetched);
+      } else if ('unfetched' in line) this.unfetched.push(line.unfetched);
       else if ('fetched' in line) {
         places.delete(line.fetched);
         const host = hosts.get(line.fetched);

@@ -4,7 +4,7 @@ import { join } from 'node:path';
 import type { Verdict } from '../../lifecycle/outcome.js';
 import { fsync } from '../../os/files/async.js';
 import { flushDirectoryAhead, openPrivate } from '../../os/files/private.js';
-import type { Position } from '../../output/log/format.js';
+import type { StreamName } from '../../os/types.js';
 import type { RemoteSpec } from '../../recorded/launcher/remote-spec.js';
 import type { Fetch } from '../../remote/workspace/fetch.js';
 import { appendLine } from '../../store/root/append.js';
@@ -45,8 +45,8 @@ export type JournalLine =
   | { readonly ready: string; readonly atOnce: number }
   /** It is flushed before the host hears of the attempt. */
   | { readonly start: Attempt }
-  /** How much of that attempt's log and events has been passed on. */
-  | { readonly read: string; readonly from: Position; readonly events: number }
+  /** Once this run's log has `logged` bytes of the stream, it has that attempt's first `from`. It precedes the write. */
+  | { readonly read: string; readonly stream: StreamName; readonly from: number; readonly logged: number }
   /** With no absence, the attempt's files are safe here. With `again`, the shard waits for a new attempt. */
   | { readonly end: Attempt; readonly absence?: Absence; readonly again?: 'lost' | 'unstarted' }
   | { readonly unfetched: string }

@@ -10,8 +10,7 @@ import type { RunEvent } from '../../store/streams/events.js';
 import type { Display } from '../reports/display.js';
 import { oneLine } from '../reports/narration.js';
 import type { Caller } from '../suite-run.js';
-
-const PASSED_ON = ['scenario-started', 'scenario-completed'];
+import type { Attempt } from './journal.js';
 
 export class ShardView implements Printer {
   readonly warnings: string[] = [];
@@ -59,8 +58,8 @@ export class ShardView implements Printer {
   }
 
   /** A shard's stdout is its steps' output, and its stderr is runhold's own lines. */
-  sourcesOf(label: string): Record<StreamName, LabelledSource> {
-    const logged = this.#lines.stdout.source(label);
+  sourcesOf(label: string, onLogged: (stream: StreamName, held: number) => void): Record<StreamName, LabelledSource> {
+    const logged = this.#lines.stdout.source(label, (held) => onLogged('stdout', held));
     const shown = this.#display?.stepOutput(label, (text) => this.safe(text));
     const stdout: LabelledSource = {
       write(bytes) {
@@ -73,13 +72,15 @@ export class ShardView implements Printer {
         logged.end();
       },
     };
-    return { stdout, stderr: this.#lines.stderr.source(label) };
+    return { stdout, stderr: this.#lines.stderr.source(label, (held) => onLogged('stderr', held)) };
   }
 
-  /** Takes an event of that shard. The log has the shard's own line for it. */
-  hear(shard: number, { type, scenarioId, name, file, tags, verdict, message, durationMs }: RunEvent): void {
-    if (!PASSED_ON.includes(type)) return;
-    this.#recording.events.emit(type, { shard, scenarioId, name, file, tags, verdict, message, durationMs });
+  /** Takes an event of one of that attempt's scenarios. The log has the shard's own line for it. */
+  hear(
+    { shard, attempt }: Attempt,
+    { type, scenarioId, name, file, tags, verdict, message, durationMs }: RunEvent,
+  ): void {
+    this.#recording.events.emit(type, { shard, attempt, scenarioId, name, file, tags, verdict, message, durationMs });
     if (type !== 'scenario-completed') return;
     this.#shown?.count?.(this.#ended.add(scenarioId).size, this.#total);
     const line = `${verdict} ${oneLine(String(name))} (${durationInWords(Number(durationMs))}, shard ${shard})`;

@@ -8,15 +8,13 @@ import { storable } from '../../recorded/supervisor/restart.js';
 import { Fleet } from '../../remote/fleet.js';
 import { travellingEnv } from '../../remote/prepare.js';
 import { fetchOf } from '../../remote/workspace/fetch.js';
-import { runFile } from '../../store/root/layout.js';
-import { parseLines, readBytes } from '../../store/root/read-file.js';
-import type { RunEvent } from '../../store/streams/events.js';
 import { endingOf } from '../ending.js';
 import { ReportFiles, type Written, writtenForManifest } from '../reports/files.js';
 import type { SuiteRequest } from '../request.js';
 import type { SuiteResult } from '../result.js';
 import { narrateMerge } from '../shards/narration.js';
 import type { Caller, Conclusion } from '../suite-run.js';
+import { eventsSoFar } from './cursors.js';
 import { Dispatch } from './dispatch.js';
 import { type CommonWork, Journal, type Outline } from './journal.js';
 import { placeAt } from './places.js';
@@ -71,9 +69,7 @@ export class SpreadSuite {
     const { events, run, finishers } = this.#recording;
     const reports = new ReportFiles(paths, run.path, view.warn);
     const { onEvent } = this.#caller;
-    const earlier = this.#request
-      ? [events.first]
-      : parseLines<RunEvent>(readBytes(runFile(run, 'events')) ?? Buffer.alloc(0));
+    const earlier = this.#request ? [events.first] : eventsSoFar(this.#recording);
     for (const listener of [reports.add.bind(reports), ...(onEvent ? [onEvent] : [])]) {
       for (const event of earlier) listener(event);
       events.subscribe(listener);
