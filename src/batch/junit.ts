@@ -1,5 +1,6 @@
 // A batch as a suite's reports see it: each item is a scenario of one step.
 
+import type { Verdict } from '../lifecycle/outcome.js';
 import type { StackContext } from '../stack/context.js';
 import { CommandOutput } from '../stack/output.js';
 import { ReportFiles } from '../suite/reports/files.js';
@@ -27,11 +28,11 @@ export class BatchJunit {
     this.#files = new ReportFiles({ junit: path }, undefined, warn);
   }
 
-  /** It is inconclusive, for this reason, until it has ended. */
-  add({ number, item }: Item, message: string): void {
+  /** It has this verdict, for this reason, until an attempt is noted. */
+  add({ number, item }: Item, message: string | undefined, verdict: Verdict = 'INCONCLUSIVE'): void {
     const steps = [{ name: `item ${number}`, command: this.#command, attempts: [] }];
     const names = { id: String(number), name: this.#context.safe(item), file: NAME, tags: [] };
-    this.#scenarios.set(number, { ...names, steps, verdict: 'INCONCLUSIVE', message, durationMs: 0 });
+    this.#scenarios.set(number, { ...names, steps, verdict, message, durationMs: 0 });
   }
 
   newOutput(): CommandOutput {

@@ -108,6 +108,26 @@ test('after its supervisor has died, the log gets the output that was waiting fo
   assert.equal((await rig.runhold(['logs', id, '--stream', 'stdout'])).stdout, 'done 1\ndone 2\n');
 });
 
+test('after its supervisor has died, the JUnit report has every item', async () => {
+  const rig = twoHosts();
+  const script = `case {} in 1) exit 0;; 2) exit 3;; esac; ${rig.awaits('go')}; [ {} = 3 ]`;
+  const id = await detach(rig, 5, '--junit', 'results.xml', ...job(script));
+  await rig.untilSeen(4);
+  await kill(rig.manifest(id).supervisor.pid);
+  rig.signal('go');
+  assert.equal((await rig.runhold(['wait', id])).code, 1);
+  const cases = rig.read('results.xml').split('<testcase ').slice(1);
+  const endOf = (text: string) =>
+    `${/\bname="(.*?)"/.exec(text)?.[1]} ${/<(?:failure|error|skipped).*?message="(.*?)"/.exec(text)?.[1]}`;
+  assert.deepEqual(cases.map(endOf), [
+    '1 undefined',
+    '2 exited with code 3',
+    '3 undefined',
+    '4 exited with code 1',
+    '5 was not started',
+  ]);
+});
+
 test('a cancel stops the jobs, and with no host nothing starts', async () => {
   const rig = twoHosts();
   const id = await detach(rig, 4, ...job('exec sleep 60'));

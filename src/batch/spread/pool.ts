@@ -71,8 +71,10 @@ export class HostPool implements JobRunner {
 
   /** Resolves when one host is ready, or none will be. The others join as they get ready. */
   async open(): Promise<void> {
-    const { hosts = [] } = this.#spec;
-    await storeProgress(this.#recording, { fetch: fetchOf(hosts[0] as RemoteSpec) });
+    const { hosts = [], junit: path, command } = this.#spec;
+    const junit =
+      path === undefined ? undefined : { path, command: this.#context.safe([command.file, ...command.args].join(' ')) };
+    await storeProgress(this.#recording, { fetch: fetchOf(hosts[0] as RemoteSpec), junit });
     this.#fleet.onRegained = () => this.#offer();
     this.#recording.onStop(() => {
       for (const host of this.#hosts) host.cancel();

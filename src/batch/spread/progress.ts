@@ -10,6 +10,8 @@ import { flushListed } from '../../store/run/flush.js';
 
 interface Progress {
   readonly fetch?: Fetch;
+  /** Where the JUnit report goes, and the scrubbed command that it shows. */
+  readonly junit?: { readonly path: string; readonly command: string };
   /** The record of the jobs is final, and any host may have been given back. Why files could not be fetched, if so. */
   readonly unfetched?: readonly string[];
 }
@@ -28,12 +30,12 @@ export async function releaseHosts(
   onError: (message: string) => void,
 ): Promise<void> {
   try {
-    const { fetch, unfetched: earlier } = readProgress(recording);
+    const { fetch, junit, unfetched: earlier } = readProgress(recording);
     const failures = earlier ?? (await Promise.all(used.map((host) => fleet.fetch(host, fetch))));
     const unfetched = failures.flatMap((failure) => (failure === undefined ? [] : context.safe(failure)));
     for (const failure of unfetched) onError(failure);
     await flushListed(recording.run, RUN_FILES.jobs);
-    await storeProgress(recording, { unfetched });
+    await storeProgress(recording, { junit, unfetched });
   } finally {
     if (!(await fleet.close())) context.teardownFailed = true;
   }

@@ -10,10 +10,11 @@ import { RUN_FILES, runFile } from '../../store/root/layout.js';
 import { flushListed } from '../../store/run/flush.js';
 import { batchContext } from '../context.js';
 import { conclude } from '../ending.js';
+import { BatchJunit } from '../junit.js';
 import { type Printed, writeOut } from '../output.js';
 import { type Fate, readFates } from '../record/fates.js';
 import { isHeldWhole, readHeld } from '../record/held.js';
-import { canRun, JobFile, type JobLine, readJobLines } from '../record/job-file.js';
+import { canRun, type Item, JobFile, type JobLine, readJobLines } from '../record/job-file.js';
 import type { JobAttempt } from '../runner.js';
 import { Spool } from '../spool.js';
 import { Tally } from '../tally.js';
@@ -31,6 +32,7 @@ class Recovery {
   readonly tally = new Tally();
   readonly context: StackContext;
   readonly fleet: Fleet;
+  readonly junit: BatchJunit | undefined;
   /** The hosts that had a worker. */
   readonly used: LentHost[] = [];
   readonly #recording: Recording;
@@ -46,6 +48,9 @@ class Recovery {
     this.context = batchContext(recording, true, new AbortController().signal, say);
     this.fleet = new Fleet(recording, (message) => this.context.warn(message));
     this.#spool = new Spool(runFile(recording.run, 'spool'));
+    const { junit } = readProgress(recording);
+    this.junit =
+      junit && new BatchJunit(this.context, junit.path, [junit.command], (message) => this.tally.noteError(message));
   }
 
   /** Reading a worker that was never started keeps it from starting, so no job can begin there afterwards. */
@@ -98,14 +103,15 @@ class Recovery {
     return fate && { unstarted: number };
   }
 
-  #count(number: number, name: string, fate: Fate | undefined): void {
-    const { tally, context } = this;
+  #count(item: Item, fate: Fate | undefined): void {
+    const { tally, context, junit } = this;
     tally.total++;
-    if (fate === undefined) return;
+    if (fate === undefined) return void junit?.add(item, 'was not started');
     const { verdict, message } =
       fate === 'started' ? { verdict: 'INCONCLUSIVE' as const, message: 'may have run, and has no result' } : fate;
     tally[fate === 'started' ? 'unknown' : verdict === 'PASS' ? 'passed' : 'failed']++;
-    if (verdict !== 'PASS') tally.list({ number, name: context.safe(name), verdict, message });
+    if (verdict !== 'PASS') tally.list({ number: item.number, name: context.safe(item.item), verdict, message });
+    junit?.add(item, message && context.safe(message), verdict);
   }
 
   async settleJobs(): Promise<void> {
@@ -131,7 +137,7 @@ class Recovery {
         const held = isFinal ? undefined : unshown.get(line.number);
         if (held && !isHeldWhole(recording.run, held)) fate = 'started';
         else if (held) await readHeld(recording.run, held, (bytes, stream) => void recording.log.write(bytes, stream));
-        this.#count(line.number, line.item, fate);
+        this.#count(line, fate);
       }
     }
     const file = new JobFile(recording.run, 0);
@@ -144,11 +150,13 @@ class Recovery {
 
 export async function recoverBatch(recording: Recording): Promise<Ending<'batch'>> {
   const recovery = new Recovery(recording);
-  const { context, tally, fleet, used } = recovery;
+  const { context, tally, fleet, used, junit } = recovery;
   await recovery.settleJobs();
   await recording.log.written();
   await flushListed(recording.run, RUN_FILES.logs).catch(() => {});
   await releaseHosts(recording, context, fleet, used, (message) => tally.noteError(message));
   recording.finishers.push(() => ({ files: [RUN_FILES.jobs] }));
+  await junit?.write(conclude(context, tally, recording.stop, [])[0]);
+  // Once more, since a report that could not be written is an error.
   return conclude(context, tally, recording.stop, [])[1];
 }
