@@ -40,12 +40,12 @@ function volumeFlags({ source, named, target, options }: Volume): string[] {
 }
 
 /** Both runtimes refuse a name that exists. */
-export async function createNetwork(client: Client, name: string, ownership: ContainerOwner): Promise<void> {
+export async function createNetwork(client: Client, name: string, ownership: Required<ContainerOwner>): Promise<void> {
   await client.call(['network', 'create', ...labelFlags(ownership), name]);
 }
 
 /** For a volume that goes with the run. */
-export async function createVolume(client: Client, name: string, ownership: ContainerOwner): Promise<void> {
+export async function createVolume(client: Client, name: string, ownership: Required<ContainerOwner>): Promise<void> {
   await client.call(['volume', 'create', ...labelFlags(ownership), name]);
 }
 
@@ -65,7 +65,7 @@ export class Container {
     this.id = id;
   }
 
-  static async create(client: Client, spec: ContainerSpec, ownership: ContainerOwner): Promise<Container> {
+  static async create(client: Client, spec: ContainerSpec, ownership: Required<ContainerOwner>): Promise<Container> {
     const args = [
       ...['create', '--pull=never', '--name', spec.name, ...labelFlags(ownership)],
       ...['--network', spec.network, '--network-alias', spec.alias],

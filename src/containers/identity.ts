@@ -50,18 +50,22 @@ export async function findEngine(wanted: Runtime | undefined, signal: AbortSigna
 
 export const RUN_LABEL = 'io.runhold.run';
 export const OWNER_LABEL = 'io.runhold.owner';
+const CLAIM_LABEL = 'io.runhold.claim';
 
 /** Whose a container or network is. Anyone can choose a run id, so only both together prove it. */
 export interface ContainerOwner {
   readonly runId: string;
   /** The root's id. */
   readonly ownerId: string;
+  /** Random. A guardian holds no lock on its run, so by the time it acts a later run may have the same id. */
+  readonly claim?: string;
 }
 
-export const labelsOf = ({ runId, ownerId }: ContainerOwner): [run: string, owner: string] => [
-  `${RUN_LABEL}=${runId}`,
+/** The two labels by which to find what is the owner's. */
+export const labelsOf = ({ runId, ownerId, claim }: ContainerOwner): [run: string, owner: string] => [
+  claim === undefined ? `${RUN_LABEL}=${runId}` : `${CLAIM_LABEL}=${claim}`,
   `${OWNER_LABEL}=${ownerId}`,
 ];
 
-export const labelFlags = (ownership: ContainerOwner): string[] =>
-  labelsOf(ownership).flatMap((label) => ['--label', label]);
+export const labelFlags = (ownership: Required<ContainerOwner>): string[] =>
+  [`${RUN_LABEL}=${ownership.runId}`, ...labelsOf(ownership)].flatMap((label) => ['--label', label]);

@@ -5,7 +5,7 @@ import type { CleanupTask } from '../tree/guardian.js';
 import { Client, type Runtime, RuntimeError } from './client.js';
 import { type ContainerOwner, identify, labelsOf, OWNER_LABEL, RUN_LABEL } from './identity.js';
 
-export interface ContainerCleanup extends CleanupTask, Engine, ContainerOwner {
+export interface ContainerCleanup extends CleanupTask, Engine, Required<ContainerOwner> {
   readonly kind: 'containers';
 }
 

@@ -3,11 +3,11 @@ import { findEngine } from '../containers/identity.js';
 import { type ContainerCleanup, sweep } from '../containers/reap.js';
 import { platform } from '../os/platform.js';
 import type { Recording } from '../recorded/supervisor/recording.js';
-import { hashOf } from '../store/root/ids.js';
 import { guard } from '../tree/guardian.js';
 
 /** A container's name is also a DNS label on its network. */
 const MAX_NAME = 63;
+const CLAIM_BYTES = 5;
 
 /** A run's claim on a container engine: recorded before its first container, and given up after its last. */
 export class ContainerHost {
@@ -29,13 +29,14 @@ export class ContainerHost {
       ...engine,
       runId: recording.run.id,
       ownerId: recording.rootId,
+      claim: platform.randomHex(CLAIM_BYTES),
     };
     return new ContainerHost(cleanup, guard(cleanup));
   }
 
   /** Numbers come before the service's name, so cutting it short loses no uniqueness. */
   nameOf(...parts: readonly (number | string)[]): string {
-    const name = [this.cleanup.ownerId, hashOf(this.cleanup.runId).toString(36), ...parts].join('-');
+    const name = [this.cleanup.ownerId, this.cleanup.claim, ...parts].join('-');
     return name.toLowerCase().replaceAll('_', '-').slice(0, MAX_NAME).replace(/-+$/, '');
   }
 

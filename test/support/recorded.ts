@@ -66,7 +66,7 @@ export function scratchRoot() {
   };
 }
 
-const guardianOf = (supervisor: number) =>
+export const guardianOf = (supervisor: number) =>
   pidsMentioning('runhold-guardian').filter((pid) => parentOf(pid) === supervisor);
 
 /** As a power cut would, but for the tree: neither gets to act on the other's death. */

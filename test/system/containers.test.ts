@@ -5,7 +5,8 @@ import { chmodSync, existsSync } from 'node:fs';
 import { join } from 'node:path';
 import { after, afterEach, before, test } from 'node:test';
 import { REPO } from '../support/paths.js';
-import { killWithGuardian } from '../support/recorded.js';
+import { isAlive } from '../support/processes.js';
+import { guardianOf, killWithGuardian } from '../support/recorded.js';
 import { stackProject } from '../support/stacks.js';
 import { get, project, ref, scenario, verdicts } from '../support/suites.js';
 import { PATIENCE, until } from '../support/until.js';
@@ -212,6 +213,25 @@ test('the guardian removes the containers of a supervisor that was killed, and r
   process.kill(p.manifest(id).supervisor.pid, 'SIGKILL');
   await until('the guardian', () => holdings().networks.length === atFirst.networks.length);
   assert.deepEqual([(await p.cli(['reap'])).code, p.manifest(id).teardown], [0, 'reaped']);
+});
+
+test('a guardian that was held up leaves alone the containers of a later run with the same id', async (t) => {
+  const p = project();
+  const id = await underWay(p, '--run-id', 'nightly-1');
+  const supervisor = p.manifest(id).supervisor.pid;
+  const [guardian] = guardianOf(supervisor);
+  process.kill(guardian, 'SIGSTOP');
+  t.after(() => isAlive(guardian) && process.kill(guardian, 'SIGCONT'));
+  process.kill(supervisor, 'SIGKILL');
+  await until('the reaping', async () => (await p.cli(['reap'])) && p.manifest(id).teardown === 'reaped');
+  assert.equal((await p.cli(['prune', id])).code, 0);
+  await p.detach(oneStep(`touch again; exec sleep ${p.marker}`), '--run-id', id);
+  await p.appears('again');
+  const held = holdings();
+  process.kill(guardian, 'SIGCONT');
+  await until("the guardian's end", () => !isAlive(guardian));
+  assert.deepEqual([holdings(), running().length], [held, 2]);
+  await p.cli(['cancel', id, '--wait']);
 });
 
 test('reap removes what carries both labels, and lists what carries only a run label', async () => {
