@@ -120,6 +120,8 @@ export interface Child {
   readonly pid: number;
   /** Null once the process has been collected. */
   identity(): ProcessIdentity | null;
+  /** Whether it still has its pid, if only as a zombie. Other code in the host can collect it at any moment. */
+  holdsPid?(): boolean;
   /** Calls the listener's `exit` now if the process has ended, and not when the event loop gets to it. */
   lookForExit(): void;
   /** Kills this one process, for which no descriptor has to be opened. */

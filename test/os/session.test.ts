@@ -1,6 +1,7 @@
 import assert from 'node:assert/strict';
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
+import { release } from 'node:os';
 import { join } from 'node:path';
 import { describe, test } from 'node:test';
 import { passedThrough, SessionIdGuard } from '../../src/os/portable/session/id-guard.js';
@@ -15,6 +16,8 @@ import { TUNED_ONLY } from '../support/system.js';
 import { until } from '../support/until.js';
 import { IN_PID_NAMESPACE, publicCopy, USERS } from '../support/users.js';
 
+/** Before Linux 6.14, pid_max is the whole machine's, and must be left alone. */
+const HAS_OWN_PID_MAX = release().localeCompare('6.14', 'en', { numeric: true }) >= 0;
 const SESSION = { boundary: 'session', grace: 200 };
 
 for (const user of USERS) {
@@ -91,14 +94,15 @@ describe('the session boundary', { concurrency: 4 }, () => {
     await second.done;
   });
 
-  test('leaves alone a stranger whose session has the id that the command had', {
-    skip: !IN_PID_NAMESPACE,
-  }, async () => {
-    const [file, ...args] = [...IN_PID_NAMESPACE, 'sh', '-c', '"$@"; :', 'sh', process.execPath];
-    const { stdout, stderr } = await launch(file, [...args, fixture('session-reuse.cjs'), LIBRARY]).done;
-    assert.equal(stderr, '');
-    assert.deepEqual(JSON.parse(stdout), { reused: true, strangerAlive: true, stopped: [], empty: false });
-  });
+  for (const way of ['wrap', 'turn'])
+    test(`leaves alone a stranger whose session has the id that the command had, after a ${way} of the pids`, {
+      skip: !IN_PID_NAMESPACE || (way === 'turn' && !HAS_OWN_PID_MAX),
+    }, async () => {
+      const [file, ...args] = [...IN_PID_NAMESPACE, 'sh', '-c', '"$@"; :', 'sh', process.execPath];
+      const { stdout, stderr } = await launch(file, [...args, fixture('session-reuse.cjs'), LIBRARY, way]).done;
+      assert.equal(stderr, '');
+      assert.deepEqual(JSON.parse(stdout), { reused: true, strangerAlive: true, stopped: [], empty: false });
+    });
 
   test('starts no process of its own to follow the pid counter', { skip: !IN_PID_NAMESPACE }, async () => {
     const script = `const { run } = require(process.argv[1]);

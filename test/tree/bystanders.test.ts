@@ -10,7 +10,7 @@ import { CLI, fixture, LIBRARY, scratch } from '../support/paths.js';
 import { endProcesses, isAlive, pidsMentioning, uniqueSeconds } from '../support/processes.js';
 import { IS_LINUX, PLAIN_BOUNDARY } from '../support/system.js';
 import { until } from '../support/until.js';
-import { IN_PID_NAMESPACE } from '../support/users.js';
+import { BOUNDARIES, IN_PID_NAMESPACE } from '../support/users.js';
 
 const LEAVES_A_DAEMON = '(setsid sleep $1 &); echo ready; sleep $1';
 
@@ -84,16 +84,35 @@ test('a reused pid or session id is left alone, and a member with a wrapped pid 
   assert.deepEqual(JSON.parse(stdout), { reused: true, wrapped: true, alive: [false, true, true], stopped: [true] });
 });
 
-for (const kind of new Set([PLAIN_BOUNDARY, 'session'])) {
+/** What the fixture printed. A shell is PID 1, to collect orphans while the host is busy. */
+async function withOwnPids(name: string, ...words: string[]) {
+  const [file, ...args] = [...IN_PID_NAMESPACE, 'sh', '-c', '"$@"; :', 'sh', process.execPath, fixture(name), ...words];
+  const { stdout, stderr } = await launch(file, args).done;
+  assert.equal(stderr, '');
+  return JSON.parse(stdout);
+}
+
+const OWN_PIDS = { skip: !IN_PID_NAMESPACE };
+
+for (const kind of new Set([...BOUNDARIES, 'session'])) {
   for (const taken of ['member', 'command']) {
-    test(`on ${kind}, a stranger who takes the pid of a ${taken} in the middle of a look is no member`, {
-      skip: !IN_PID_NAMESPACE,
-    }, async () => {
-      const host = [process.execPath, fixture('reuse-in-look.cjs'), require.resolve('../../src/tree/boundaries.js')];
-      // A shell is PID 1, to collect the member while the host is busy.
-      const [file, ...args] = [...IN_PID_NAMESPACE, 'sh', '-c', '"$@"; :', 'sh', ...host, kind, taken];
-      const { stdout, stderr } = await launch(file, args).done;
-      assert.deepEqual([stderr, JSON.parse(stdout)], ['', { reused: true, strangers: [] }]);
-    });
+    test(
+      `on ${kind}, a stranger who takes a ${taken}'s pid in the middle of a look is no member`,
+      OWN_PIDS,
+      async () => {
+        const seen = await withOwnPids(
+          'reuse-in-look.cjs',
+          require.resolve('../../src/tree/boundaries.js'),
+          kind,
+          taken,
+        );
+        assert.deepEqual(seen, { reused: true, strangers: [] });
+      },
+    );
   }
+
+  test(`on ${kind}, nor is one who takes the pid of a command that other code has collected`, OWN_PIDS, async () => {
+    const seen = await withOwnPids('collected-by-host.cjs', LIBRARY, kind);
+    assert.deepEqual(seen, { reused: true, stopped: [], strangerAlive: true });
+  });
 }

@@ -48,6 +48,8 @@ export interface ProcessTable extends Pick<CensusTable, 'signsOn'> {
   isRecent?(birth: FirstPid): boolean;
   /** The pid that was handed out last, where the system shows that. */
   lastPid?(): number | undefined;
+  /** Where the system counts its forks: a function that says whether they could since have used every free pid. */
+  readonly watchForTurn?: () => (() => boolean) | undefined;
   /** Absent where the descriptors of other processes are not read. */
   descriptors?(): DescriptorTable;
   /** Absent where the system does not tell of forks. */

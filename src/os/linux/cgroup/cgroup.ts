@@ -100,7 +100,8 @@ class Cgroup implements Boundary {
   #inside(): MemberList {
     if (!isPopulated(this.#folder)) return { members: [], conclusive: true };
     const records = this.#pids().map((pid) => inspect(Number(pid)));
-    const members = records.filter((record) => record !== null);
+    // A pid may have changed hands since the listing.
+    const members = records.filter((record) => record !== null).filter(({ pid }) => this.#contains(pid));
     return { members, conclusive: members.length > 0 && members.length === records.length };
   }
 
@@ -109,8 +110,12 @@ class Cgroup implements Boundary {
     return record !== null && isSameProcess(this.#leader, record) ? record : null;
   }
 
+  #contains(pid: number): boolean {
+    return isWithin(groupOf(pid) ?? '', this.#group);
+  }
+
   #holds(member: ProcessIdentity): boolean {
-    return isSameProcess(this.#leader, member) || isWithin(groupOf(member.pid) ?? '', this.#group);
+    return isSameProcess(this.#leader, member) || this.#contains(member.pid);
   }
 
   listMembers(): MemberList {
@@ -134,7 +139,8 @@ class Cgroup implements Boundary {
       if (leaving.length === 0 && conclusive) return;
       const leaf = join(dirname(this.#folder), HOST_GROUP);
       const outside = existsSync(leaf) ? leaf : dirname(this.#folder);
-      for (const member of leaving) if (this.#holds(member)) writeControl(outside, 'cgroup.procs', member.pid);
+      // The kernel moves only by pid.
+      for (const { pid } of leaving) writeControl(outside, 'cgroup.procs', pid, () => this.#contains(pid));
     }
   }
 

@@ -12,13 +12,18 @@ export const unlessGone = <T>(work: () => T, otherwise: T): T => unless(NOTHING_
 export const readControl = (folder: string, name: string): string =>
   unlessGone(() => readFileSync(join(folder, name), 'utf8'), '');
 
-/** Does nothing when the group, or the file's controller, is not there. */
-export const writeControl = (folder: string, name: string, value: number | string): void =>
+/** Does nothing when the group, or the file's controller, is not there. `isWanted` is asked at the last moment. */
+export const writeControl = (
+  folder: string,
+  name: string,
+  value: number | string,
+  isWanted = (): boolean => true,
+): void =>
   unlessGone(() => {
     // Only root may open `cgroup.kill` for reading too, and `w` would try to create a file that is missing.
     const fd = openSync(join(folder, name), constants.O_WRONLY);
     try {
-      writeFileSync(fd, String(value));
+      if (isWanted()) writeFileSync(fd, String(value));
     } finally {
       closeSync(fd);
     }

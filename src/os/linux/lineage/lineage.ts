@@ -98,7 +98,8 @@ class Lineage implements Boundary {
   #isMarked(pid: number): boolean | null {
     const tagged = this.#tag.isOn(pid);
     if (tagged !== false) return tagged;
-    if (this.#leaderPinned && (pid === this.#leaderPid || getsid(pid) === this.#leaderPid)) return true;
+    const isLed = this.#leaderPinned && (pid === this.#leaderPid || getsid(pid) === this.#leaderPid);
+    if (isLed && this.#child?.holdsPid?.()) return true;
     // A boundary that launched nothing takes only the orphans that carry no tag of the host's other runs.
     if (this.#ownsOrphans && isAdoptedOrphan(pid) && (this.#child || !this.#tag.hasPeerOn(pid))) return true;
     return this.#known.has(pid) && inspect(pid)?.startTime === this.#known.get(pid);

@@ -1,6 +1,7 @@
 import { closeSync, openSync, readFileSync, readSync, statSync } from 'node:fs';
 import { now } from '../../../base/clock.js';
 import { untilIdle } from '../../host/idle.js';
+import { unlessHidden } from '../../system-error.js';
 import { type FirstPid, MAX_PIDS_PER_MS, PIDS_PER_TASK } from '../../unix/census.js';
 import { listPids } from '../proc/proc.js';
 
@@ -25,8 +26,14 @@ function openCounter(): { fd: number; pidMax: number } | null {
 const counterFile = untilIdle(openCounter, (file) => file && closeSync(file.fd));
 const line = Buffer.alloc(128);
 
+interface Counter {
+  readonly lastPid: number;
+  readonly tasks: number;
+  readonly pidMax: number;
+}
+
 /** Null where /proc/loadavg does not follow our pids, as under gVisor, which prints zeroes. */
-function readCounter(): { lastPid: number; tasks: number; pidMax: number } | null {
+function readCounter(): Counter | null {
   const file = counterFile();
   if (file === null) return null;
   const fields = line.toString('latin1', 0, readSync(file.fd, line, 0, line.length, 0)).split(/[ /]/);
@@ -35,6 +42,18 @@ function readCounter(): { lastPid: number; tasks: number; pidMax: number } | nul
 }
 
 export const lastPid = (): number | undefined => readCounter()?.lastPid;
+
+/** The counter must hand out at least this many pids to come back to where it is. */
+const freePids = ({ pidMax, tasks }: Counter): number => pidMax - RESERVED_PIDS - tasks * PIDS_PER_TASK;
+
+/** Those of the whole machine, threads too. */
+const countForks = (): number =>
+  Number(/^processes (\d+)/m.exec(unlessHidden(() => readFileSync('/proc/stat', 'latin1')) ?? '')?.[1]);
+
+export function watchForTurn(): (() => boolean) | undefined {
+  const [before, counter] = [countForks(), readCounter()];
+  return before > 0 && counter !== null ? () => countForks() - before >= freePids(counter) : undefined;
+}
 
 function range(first: number, last: number): number[] {
   const pids: number[] = [];
@@ -92,11 +111,8 @@ export function isRecent(birth: FirstPid): boolean {
 }
 
 /** Whether the pids since a birth are one short range, because the counter cannot have gone round. */
-function isRangeComplete(
-  birth: FirstPid,
-  { lastPid, tasks, pidMax }: NonNullable<ReturnType<typeof readCounter>>,
-): boolean {
-  const length = lastPid + 1 - birth.pid;
-  const freePids = pidMax - RESERVED_PIDS - tasks * PIDS_PER_TASK;
-  return length >= 0 && length <= tasks * RANGE_TO_TASKS && (now() - birth.time) * MAX_PIDS_PER_MS < freePids;
+function isRangeComplete(birth: FirstPid, counter: Counter): boolean {
+  const length = counter.lastPid + 1 - birth.pid;
+  const isShort = length >= 0 && length <= counter.tasks * RANGE_TO_TASKS;
+  return isShort && (now() - birth.time) * MAX_PIDS_PER_MS < freePids(counter);
 }

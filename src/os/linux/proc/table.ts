@@ -4,7 +4,7 @@ import { markerFileName } from '../../portable/session/marker-file.js';
 import type { DescriptorTable, EnvironmentBlock, ProcessTable } from '../../portable/types.js';
 import { unless } from '../../system-error.js';
 import { C } from '../../unix/abi.js';
-import { isRecent, lastPid, sweep } from '../lineage/sweep.js';
+import { isRecent, lastPid, sweep, watchForTurn } from '../lineage/sweep.js';
 import { flagsOf, procHolders } from './holders.js';
 import { openFiles, targetsOf, UNREADABLE } from './open-files.js';
 import { commandLine, inspect, pidScope, statFields } from './proc.js';
@@ -62,6 +62,7 @@ export const procTable: ProcessTable = {
   sweep: (visit, birth) => sweep(birth ?? null, visit),
   isRecent,
   lastPid,
+  watchForTurn,
   signsOn(pid) {
     // The descriptors come first: a process that loses them by exiting has by then no environment either.
     const [targets, variables] = [targetsOf(pid), environment(pid)];

@@ -1,12 +1,14 @@
 import { now } from '../../../base/clock.js';
+import type { ProcessTable } from '../types.js';
 
-/** Pids cannot go all the way round between two samples that are this close. */
 const SAMPLE_EVERY_MS = 500;
+/** Too short for the pids of macOS and FreeBSD to go all the way round. Linux's can, but it counts its forks. */
 const SAMPLE_GOOD_FOR_MS = 2000;
 
 interface Sample {
   readonly pid: number;
   readonly time: number;
+  readonly mayHaveGoneRound: (() => boolean) | undefined;
 }
 
 /** Whether a counter that wraps went through `id` on its way from one pid to the other. */
@@ -23,18 +25,20 @@ export class SessionIdGuard {
   #sample: Sample | null = null;
   readonly #id: number;
   readonly #lastPid: () => number | null;
+  readonly #watchForTurn: ProcessTable['watchForTurn'];
 
   /** `lastPid` says where the counter stands. Null when it cannot. */
-  constructor(id: number, lastPid: () => number | null) {
+  constructor(id: number, lastPid: () => number | null, watchForTurn?: ProcessTable['watchForTurn']) {
     this.#id = id;
     this.#lastPid = lastPid;
+    this.#watchForTurn = watchForTurn;
   }
 
-  /** The time comes first, so that a sample which was held up counts as old. */
+  /** The pid is read last, so that a sample which was held up counts as old. */
   #take(): Sample | null {
-    const time = now();
+    const [time, mayHaveGoneRound] = [now(), this.#watchForTurn?.()];
     const pid = this.#lastPid();
-    return pid === null ? null : { pid, time };
+    return pid === null ? null : { pid, time, mayHaveGoneRound };
   }
 
   /** `isHeld` says whether a proven member is in the session. It is asked last, so that it covers the sample. */
@@ -52,7 +56,7 @@ export class SessionIdGuard {
     const previous = this.#sample;
     if (previous === null) return false;
     const sample = this.#take();
-    const isRecent = now() - previous.time < SAMPLE_GOOD_FOR_MS;
+    const isRecent = now() - previous.time < SAMPLE_GOOD_FOR_MS && !previous.mayHaveGoneRound?.();
     this.#sample = sample && isRecent && !passedThrough(previous.pid, sample.pid, this.#id) ? sample : null;
     return this.#sample !== null;
   }

@@ -113,7 +113,7 @@ class Session implements Boundary {
     // At the host's terminal there is no such session, unless the command itself goes on to start it.
     this.#sessionId = child.pid;
     // A probe is the last resort: a worker that is terminated beside one leaves it as the host's zombie.
-    this.#idGuard = new SessionIdGuard(child.pid, () => table.lastPid?.() ?? nextPid(control));
+    this.#idGuard = new SessionIdGuard(child.pid, () => table.lastPid?.() ?? nextPid(control), table.watchForTurn);
     this.#leader = child.identity() ?? undefined;
     this.#household = enrol(child, {
       isPinned: () => this.#leaderState !== 'collected',
@@ -144,10 +144,14 @@ class Session implements Boundary {
     }
   }
 
+  #isPinned(): boolean {
+    return this.#leaderState !== 'collected' && this.#child?.holdsPid?.() === true;
+  }
+
   #isProven(record: ProcessRecord): boolean {
     const { pid, sessionId, startTime } = record;
     if (this.#known.get(pid) === startTime || this.#follower?.has(record)) return true;
-    return this.#leaderState !== 'collected' && (pid === this.#sessionId || sessionId === this.#sessionId);
+    return (pid === this.#sessionId || sessionId === this.#sessionId) && this.#isPinned();
   }
 
   /** A descriptor can be handed to a process that was there before, so only one that is younger than the run counts. */
@@ -181,8 +185,7 @@ class Session implements Boundary {
   #sessionMates(roots: readonly ProcessRecord[], others: readonly ProcessRecord[]): ProcessRecord[] | null {
     const inSession = ({ sessionId }: ProcessRecord): boolean => sessionId === this.#sessionId;
     const mates = others.filter(inSession);
-    const isHeld = (): boolean =>
-      this.#leaderState !== 'collected' || holdsSession(this.#system.table, roots, this.#sessionId);
+    const isHeld = (): boolean => this.#isPinned() || holdsSession(this.#system.table, roots, this.#sessionId);
     if (roots.some(inSession)) {
       if (this.#leaderState !== 'running') this.#idGuard?.renew(isHeld);
       if (mates.length === 0 || isHeld()) return mates;

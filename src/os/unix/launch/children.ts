@@ -38,6 +38,11 @@ export abstract class OwnChild {
     return uncollected.get(this.pid) !== this;
   }
 
+  /** False also if other code in the host has collected it. */
+  isWaitable(): boolean {
+    return !this.collected && peekExited(this.#target) >= 0;
+  }
+
   /** Runs the exit hooks now, if it has exited. Under a debugger, a pidfd is readable some time before that. */
   collectIfExited(): void {
     if (this.collected || peekExited(this.#target) === 0) return;

@@ -1,3 +1,4 @@
+import { isSameProcess } from '../../processes.js';
 import { LaunchError } from '../../system-error.js';
 import type { Child, ChildListener, LaunchSpec, ProcessIdentity } from '../../types.js';
 import type { OwnChild } from './children.js';
@@ -66,6 +67,9 @@ export function launchWith(
       if (!child.collected) identity ??= spawner.identify(child.pid);
       return identity;
     },
+    // Without a pidfd, what can be waited for may be a later child of the host. A setuid command may be hidden.
+    holdsPid: () =>
+      child.isWaitable() && (identity === null || isSameProcess(spawner.identify(child.pid) ?? identity, identity)),
     lookForExit: () => child.collectIfExited(),
     kill: () => child.killIfRunning(),
     dispose() {
