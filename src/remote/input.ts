@@ -56,7 +56,8 @@ export class HostInput {
 
   /** Unlike a piece of input, its end may be sent twice. A command that has closed its stdin needs none. */
   async end(): Promise<void> {
-    await this.#host.call('input', { id: this.#id, message: { base64: '', eof: true } }, this.#signal).catch(() => {});
+    const message = { base64: '', eof: true, isLast: true };
+    await this.#host.call('input', { id: this.#id, message }, this.#signal).catch(() => {});
   }
 
   /** Sends all of it, and then its end. A command need not read it all. */

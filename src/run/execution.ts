@@ -141,7 +141,7 @@ export class Execution {
       markExited = resolve;
     });
     const { pty, answerQueries } = this.#plan;
-    if (pty) terminals().Terminal.attach(this.child, pty, answerQueries);
+    if (pty) terminals().Terminal.attach(this.child, pty, answerQueries, () => this.guarded.members());
     this.output.attach(this.child);
     this.accounting.begin(this.guarded.boundary, {
       passed: () => {
@@ -152,9 +152,10 @@ export class Execution {
       fault: (error) => this.#events.fault('supervision', `the tree could not be sampled: ${messageOf(error)}`),
     });
     if (this.#plan.input !== undefined && this.child.stdin !== null) {
-      feedInput(this.#plan.input, this.child.stdin, this.#plan.pty !== undefined).catch((error) => {
-        if (!this.#isFinalizing) this.#events.fault('input', `the input failed: ${messageOf(error)}`);
-      });
+      feedInput(this.#plan.input, this.child.stdin, pty !== undefined).then(
+        () => this.child?.terminal?.keepClosed(),
+        (error) => this.#isFinalizing || this.#events.fault('input', `the input failed: ${messageOf(error)}`),
+      );
     }
     return true;
   }
@@ -279,6 +280,7 @@ export class Execution {
     this.#isFinalizing = true;
     this.oom.noteStop(this.#plan.policy);
     this.output.stopIdleTimer();
+    this.child?.terminal?.stopTyping();
     const { accounting } = this;
     await this.#attempt(() => this.#settleTree(budget, () => isCutShort() || accounting.hasPassedLimit));
     await this.#attempt(() => accounting.finish(this.guarded.boundary));

@@ -20,6 +20,8 @@ export interface InputMessage {
   /** To be scrubbed from now on. */
   readonly secret?: string;
   readonly eof?: boolean;
+  /** With `eof`: no input will follow. */
+  readonly isLast?: boolean;
   readonly size?: TerminalSize;
   /** What to tell of the terminal, after all the above is done. `full-screen` gets a screen only of such a program. */
   readonly wants?: 'screen' | 'full-screen' | 'paint' | 'keys';
@@ -78,7 +80,7 @@ export function acceptInput(
 
   async function obey(line: string, channel: Channel): Promise<InputAnswer> {
     try {
-      const { service, base64, secret, eof = false, size, wants } = JSON.parse(line) as InputMessage;
+      const { service, base64, secret, eof = false, isLast, size, wants } = JSON.parse(line) as InputMessage;
       const child = childOf(service);
       if (child === undefined) return { refused: 'it has no process now' };
       if (base64 !== undefined && !takesKeys) return { refused: describeClosedStdin() };
@@ -89,6 +91,7 @@ export function acceptInput(
       if (size) child.resize?.(readOptions(TERMINAL, size));
       const callerWaits = (): boolean => !channel.incoming.destroyed && !channel.incoming.readableEnded;
       if (base64 !== undefined) await keyboard.type(Buffer.from(base64, 'base64'), eof, callerWaits);
+      if (isLast) child.terminal?.keepClosed();
       return wants && child.terminal ? await tell(recording, child.terminal, wants) : {};
     } catch (error) {
       return { refused: error instanceof SyntaxError ? 'the message was garbled' : messageOf(error) };

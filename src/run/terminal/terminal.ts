@@ -1,6 +1,7 @@
 import { messageOf, RunholdError } from '../../base/errors.js';
-import type { Child, InputPipe, TerminalSize } from '../../os/types.js';
+import type { Child, InputPipe, ProcessRecord, TerminalSize } from '../../os/types.js';
 import { Display } from '../../output/screen/display.js';
+import { EndOfInput } from './end-of-input.js';
 
 /** With this much unread, a command that only asks and never listens gets no further answer. */
 const MAX_WAITING_ANSWER_BYTES = 64 * 1024;
@@ -20,6 +21,9 @@ export class Terminal implements InputPipe {
   #writing: Promise<unknown> | undefined;
   #waitingAnswerBytes = 0;
   #failure: RunholdError | undefined;
+  /** Undefined once the run is ending. */
+  #members: (() => readonly ProcessRecord[]) | undefined;
+  #endOfInput: EndOfInput | undefined;
 
   private constructor({ stdin, resize }: Child, size: TerminalSize, answers: boolean) {
     this.#display = new Display(size);
@@ -29,8 +33,9 @@ export class Terminal implements InputPipe {
   }
 
   /** From then on the child's `stdin` and `resize` go through its terminal. */
-  static attach(child: Child, size: TerminalSize, answers: boolean): void {
+  static attach(child: Child, size: TerminalSize, answers: boolean, members: () => readonly ProcessRecord[]): void {
     const terminal = new Terminal(child, size, answers);
+    terminal.#members = members;
     Object.assign(child, { terminal, stdin: terminal, resize: (wanted: TerminalSize) => terminal.#setSize(wanted) });
   }
 
@@ -41,6 +46,7 @@ export class Terminal implements InputPipe {
 
   /** Takes the command's output. A fault in the emulator costs the screen, and is no reason to stop the command. */
   show(chunk: Buffer): void {
+    this.#endOfInput?.hear(chunk);
     if (this.#failure) return;
     try {
       const answer = this.#display.write(chunk);
@@ -82,5 +88,18 @@ export class Terminal implements InputPipe {
 
   close(): void {
     void this.#inTurn(async () => this.#input?.close());
+  }
+
+  /** Call it after `close`, if nothing more will ever be typed. Only Linux shows who is reading. */
+  keepClosed(): void {
+    const members = this.#members;
+    if (members === undefined || process.platform !== 'linux') return;
+    const isFullScreen = (): boolean => this.display.isFullScreen;
+    this.#endOfInput ??= new EndOfInput({ members, isFullScreen, typeEnd: () => this.close() });
+  }
+
+  stopTyping(): void {
+    this.#members = undefined;
+    this.#endOfInput?.stop();
   }
 }
