@@ -14,6 +14,18 @@ const echoing = {
 };
 
 describe("a service's name", { concurrency: 2 }, () => {
+  test('comes before that of an earlier run, once that run has ended', async (t) => {
+    const p = await stackProject(t, (marker) => ({ api: noting('api', marker), jobs: noting('jobs', marker) }));
+    const idOf = async (name: string) => JSON.parse((await p.cli(['status', name, '--json'])).stdout).runId;
+    await p.cli(['run', '--name', 'api', '--', 'true']);
+    await p.cli(['run', '--detach', '--name', 'jobs', '--run-id', 'still-live', '--', 'sleep', p.marker]);
+    const { runId } = await p.up();
+    assert.deepEqual([await idOf('api'), await idOf('jobs')], [runId, 'still-live']);
+    await p.cli(['cancel', 'jobs', '--wait']);
+    await p.cli(['run', '--name', 'api', '--run-id', 'the-later', '--', 'true']);
+    assert.deepEqual([await idOf('api'), await idOf('jobs')], ['the-later', runId]);
+  });
+
   test('works in ps, port, why, status, restart and cancel', async (t) => {
     const p = await stackProject(t, (marker) => ({ api: server('api', marker), jobs: noting('jobs', marker) }));
     const { runId, ports } = await p.up();

@@ -43,9 +43,21 @@ function orNone(find: () => RunRef): RunRef | undefined {
 
 const servicesOf = (run: RunRef): string[] => (observeSound(run)?.services ?? []).map(({ name }) => name);
 
+function laterService(
+  run: RunRef,
+  service: string,
+  visible: (run: RunRef) => boolean,
+  from: string,
+): RunRef | undefined {
+  const named = observeSound(run);
+  if (named === undefined || isLive(named)) return undefined;
+  const host = hostsOfServices(run.root, from).find((each) => visible(each) && servicesOf(each).includes(service));
+  return host && mustObserve(host).createdAt > named.createdAt ? { ...host, service } : undefined;
+}
+
 /**
- * A run by its id or name, else a service of the project by its name, else a run by a part of its id. `ID/NAME` is a
- * service of that run, whatever else has the name.
+ * A run by its id or name, else a service of the project by its name, else a run by a part of its id. A run that has
+ * ended gives way to a service of a later stack. `ID/NAME` is a service of that run, whatever else has the name.
  */
 export function findTarget(
   root: Root,
@@ -54,7 +66,8 @@ export function findTarget(
   from: string | undefined = ifPresent(() => process.cwd()),
 ): RunRef {
   const run = orNone(() => findRun(root, text, visible, from));
-  if (run && (run.id === text || readOrigin(run)?.name === text)) return run;
+  if (run && run.id === text) return run;
+  if (run && readOrigin(run)?.name === text) return (from && laterService(run, text as string, visible, from)) || run;
   const [, id, service = text as string] = /^(.+)\/([^/]+)$/.exec(text as string) ?? [];
   const named = id === undefined ? undefined : orNone(() => findRun(root, id, visible, from));
   const hosts = named ? [named] : id === undefined && from ? hostsOfServices(root, from).filter(visible) : [];
