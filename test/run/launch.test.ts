@@ -203,3 +203,18 @@ test('half an input is never passed off as the whole', async () => {
   assert.deepEqual([outcome, stdout.text], ['execution_failed', '']);
   assert.deepEqual(errors, [{ stage: 'input', message: 'the input failed: disk gone' }]);
 });
+
+test('an inherited PWD names the directory that the command starts in', async (t) => {
+  const { PWD } = process.env;
+  process.env.PWD = '/as/the/shell/spells/it';
+  t.after(() => (PWD === undefined ? delete process.env.PWD : Object.assign(process.env, { PWD })));
+  const seen = async (options) => (await run('printenv', ['PWD'], options)).stdout.text.trim();
+  assert.deepEqual(
+    await Promise.all(
+      [{ cwd: folder }, { cwd: '.' }, { cwd: folder, env: { PWD: 'own' } }, { cwd: folder, inheritEnv: ['PATH'] }].map(
+        seen,
+      ),
+    ),
+    [folder, '/as/the/shell/spells/it', 'own', ''],
+  );
+});

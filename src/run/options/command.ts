@@ -7,7 +7,7 @@ import { pickOptions, readOptions, type Table } from '../../options/table.js';
 import { path, text } from '../../options/values.js';
 import { hostVariables, readVariables } from '../../os/host/own-start.js';
 import { platform } from '../../os/platform.js';
-import { errorCode } from '../../os/system-error.js';
+import { errorCode, ifPresent } from '../../os/system-error.js';
 import { type CommandRequest, DEFAULT_PATH } from '../../os/types.js';
 
 function buildEnvironment({ env = {}, inheritEnv = true }: LookupOptions): string[] {
@@ -61,6 +61,15 @@ function withLocalPrograms(env: string[], cwd = '.'): string[] {
   return [...env.filter((entry) => !isPath(entry)), `PATH=${folders.concat(rest || []).join(delimiter)}`];
 }
 
+/** A shell would correct an inherited `PWD`, but make and others believe it. */
+function withOwnDirectory(env: string[], cwd: string | undefined, options: LookupOptions): string[] {
+  if (cwd === undefined || options.env?.PWD !== undefined) return env;
+  const here = ifPresent(() => process.cwd());
+  if (here === undefined && !isAbsolute(cwd)) return env;
+  const directory = resolve(cwd);
+  return directory === here ? env : env.map((entry) => (entry.startsWith('PWD=') ? `PWD=${directory}` : entry));
+}
+
 /** An argument as the command gets it. */
 export const wordOf = (argument: unknown, index: number): string =>
   Number.isFinite(argument) ? String(argument) : text.parse(`argument ${index + 1}`, argument);
@@ -72,7 +81,7 @@ export function describeCommand(file: unknown, args: unknown, given: LookupOptio
   if (!Array.isArray(args)) refuse('args', args, 'give a list of strings');
   const words = { file: program.parse('the command', file), args: Array.from(args, wordOf) };
   const cwd = resolveDirectory(options);
-  const env = buildEnvironment(options);
+  const env = withOwnDirectory(buildEnvironment(options), cwd, options);
   return { ...words, shell: options.shell, cwd, env: options.preferLocal ? withLocalPrograms(env, cwd) : env };
 }
 
