@@ -132,6 +132,14 @@ for (const boundary of new Set([...BOUNDARIES, 'session'])) {
       assert.deepEqual(names((await handle.done).tree.spared), ['dotnet', 'sleep']);
     });
 
+    test("so is git's cache of credentials", async (t) => {
+      const cache = ['credential-cache', '--timeout=50', `--socket=${join(scratch(), 'own', 'socket')}`];
+      t.after(() => spawnSync('git', [...cache, 'exit']));
+      const host = 'protocol=https\nhost=example.invalid\n';
+      await runhold.run('git', [...cache, 'store'], { boundary, input: `${host}username=a\npassword=b\n` });
+      assert.match(String(spawnSync('git', [...cache, 'get'], { input: host }).stdout), /^password=b$/m);
+    });
+
     test('a browser that was opened is spared, and one that is driven or waited for is not', async (t) => {
       const [browser, opener] = [shellNamed('chromium'), shellNamed('xdg-open')];
       const [opened, driven, awaited] = [secondsFor(t), secondsFor(t), secondsFor(t)];

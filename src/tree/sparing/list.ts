@@ -39,6 +39,7 @@ const DAEMONS = new Map<string, Traits>([
   ['git maintenance', AGENT],
   ['git gc', AGENT],
   ['git fsmonitor--daemon', AGENT],
+  ['git credential-cache--daemon', { ...BUILD_SERVER, ...AGENT }],
 
   ['java org.gradle.launcher.daemon.bootstrap.GradleDaemon', {}],
   ['java org.mvndaemon.mvnd.common.MavenDaemon', BUILD_SERVER],
