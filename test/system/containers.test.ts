@@ -187,7 +187,7 @@ test('cancel removes the containers, also while they are being made', async () =
     assert.deepEqual([p.manifest(id).exitCode, p.manifest(id).teardown], [130, 'confirmed']);
 });
 
-test("a kept container serves on loopback, with runhold's two labels and none of the user's, until teardown", async () => {
+test("a kept container serves on loopback, with runhold's three labels and none of the user's, until teardown", async () => {
   const p = project();
   const id = await p.detach(oneStep('true'), '--keep-environment=50s', '--label', 'team=tea');
   assert.equal((await p.cli(['wait', id])).code, 0);
@@ -200,7 +200,12 @@ test("a kept container serves on loopback, with runhold's two labels and none of
     ),
   );
   const [network] = JSON.parse(client('network', 'inspect', ...Object.keys(NetworkSettings.Networks)));
-  const expected = { 'io.runhold.run': id, 'io.runhold.owner': p.read('runs/.root-id').trim() };
+  const [claim] = /^[0-9a-f]{10}$/.exec(Config.Labels['io.runhold.claim']);
+  const expected = {
+    'io.runhold.run': id,
+    'io.runhold.owner': p.read('runs/.root-id').trim(),
+    'io.runhold.claim': claim,
+  };
   assert.deepEqual([Config.Labels, network[IS_PODMAN ? 'labels' : 'Labels']], [expected, expected]);
   assert.deepEqual(NetworkSettings.Ports, { '80/tcp': [{ HostIp: '127.0.0.1', HostPort: String(http) }] });
   assert.equal(holdings().volumes.length, 1);
