@@ -1,4 +1,4 @@
-import { quote, Refusal, refuse } from '../base/errors.js';
+import { quote, Refusal, RunholdError, refuse } from '../base/errors.js';
 import { isVariables, type RunOptions } from '../options/command.js';
 import type { TemplateValue } from '../run/options/template.js';
 import type { RunReport } from '../run/report.js';
@@ -54,8 +54,9 @@ function startTemplate(strings: TemplateStringsArray, values: readonly unknown[]
       return JSON.parse(printed.replace(/^\ufeff/, ''));
     } catch {
       // The parser's own message quotes the output, which may be a secret.
-      throw new SyntaxError(
+      throw new RunholdError(
         `${quote(file)} printed ${printed === '' ? 'nothing' : 'something that is not JSON'}: see text()`,
+        'not_json',
       );
     }
   }

@@ -16,7 +16,7 @@ export type RefusalCode =
   | 'unavailable'
   | 'busy';
 
-export type ErrorCode = RefusalCode | 'run_failed' | 'suite_failed' | 'not_ready' | 'timed_out' | 'failed';
+export type ErrorCode = RefusalCode | 'run_failed' | 'suite_failed' | 'not_ready' | 'not_json' | 'timed_out' | 'failed';
 
 /** The base of every error that runhold raises on purpose. Test `code`, since a message may be reworded. */
 export class RunholdError extends Error {

@@ -164,7 +164,7 @@ export const LOOKUP = {
   /** Puts each `node_modules/.bin` from `cwd` upwards before the rest of `PATH`. */
   preferLocal: { type: is.boolean, help: 'look for programs in node_modules/.bin first' },
   /** Treats `file` as text for `/bin/sh`, or for the shell that this names. `args` are appended to it, each as one literal word. */
-  shell: { type: shell, default: false, help: 'treat the command as shell text' },
+  shell: { type: shell, default: false, help: "treat the command's first word as shell text" },
 } satisfies Table;
 
 /** The options of `LOOKUP` that a program may write in more ways than plain data can hold. */

@@ -7,10 +7,12 @@ import type { Pace, ProbeResult, RunView } from './probe.js';
 export const LISTENER_PACE: Pace = { minMs: 5, maxMs: 20 };
 /** Finding who owns a listener reads every descriptor of the tree, so it is repeated only this often while the listeners stay the same. */
 const RECHECK_MS = 250;
+const MOST_PORTS_NAMED = 8;
 
 /** Decides whether a run is the one that listens. */
 export class ListenerCheck {
   #last: { readonly keys: string; readonly at: number; readonly finding: ProbeResult } | undefined;
+  #others = { keys: '', words: '' };
   readonly #holders = new Map<string, string>();
   readonly #table: ListenerTable;
   readonly #view: RunView;
@@ -32,7 +34,8 @@ export class ListenerCheck {
    * With `elsewhereToo`, a listener of the run on another address counts as well.
    */
   port(port: number, addresses: readonly string[], elsewhereToo: boolean): ProbeResult {
-    const onPort = this.#table.list().filter((listener) => listener.port === port);
+    const all = this.#table.list();
+    const onPort = all.filter((listener) => listener.port === port);
     const reached = addresses.flatMap((address) => reachedAt(onPort, address));
     return this.#decide(onPort, (ours) => {
       const candidates = reached.length === 0 && elsewhereToo && ours.length === 0 ? onPort : reached;
@@ -44,12 +47,25 @@ export class ListenerCheck {
         };
       }
       if (reached.length > 0 || (elsewhereToo && ours.length > 0)) return listening(port);
-      const elsewhere = ours.length > 0 ? `; the run listens on ${ours[0]?.address} only` : '';
-      return {
-        ready: false,
-        saw: `nothing listens on port ${port}${elsewhere && ` of ${addresses.join(' or ')}`}${elsewhere}`,
-      };
+      const [own] = ours;
+      const instead = own
+        ? ` of ${addresses.join(' or ')}; the run listens on ${own.address} only`
+        : this.#otherPorts(all);
+      return { ready: false, saw: `nothing listens on port ${port}${instead}` };
     });
+  }
+
+  /** The usual cause of a long wait is a wrong number. They are looked for only when the machine's listeners change. */
+  #otherPorts(all: readonly Listener[]): string {
+    const keys = all.map(({ key }) => key).join();
+    if (keys === this.#others.keys) return this.#others.words;
+    const ports = [...new Set(this.#table.heldBy(all, this.#view.members()).map(({ port }) => port))];
+    const listed = ports
+      .sort((a, b) => a - b)
+      .slice(0, MOST_PORTS_NAMED)
+      .join(', ');
+    this.#others = { keys, words: listed && `; the run listens on ${listed}` };
+    return this.#others.words;
   }
 
   /** The answer is kept, since naming a process outside the run reads the descriptors of every process. */

@@ -73,7 +73,10 @@ test('it checks by default, and its options add up', async () => {
 test('it has json, lines and the rest of a handle', async () => {
   assert.deepEqual(await $`echo ${'{"a":[1]}'}`.json(), { a: [1] });
   assert.deepEqual(await $`echo ${'\ufeff[1]\r'}`.json(), [1]);
-  await assert.rejects($`echo hunter2`.json(), /^SyntaxError: "echo" printed something that is not JSON/);
+  await assert.rejects($`echo hunter2`.json(), {
+    code: 'not_json',
+    message: /^"echo" printed something that is not JSON/,
+  });
   await assert.rejects($({ maxOutput: 4 })`seq 10`.text(), /more than maxOutput/);
   const lines = [];
   for await (const line of $`seq 2`.lines()) lines.push(line);

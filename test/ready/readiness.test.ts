@@ -49,6 +49,12 @@ const hasIPv6 = () =>
     server.listen(0, '::1', () => server.close(() => resolve(true)));
   });
 
+test('a wait for the wrong port names the right one', async (t) => {
+  const [port, other] = await freePorts(2);
+  await serve(t, other);
+  assert.equal(await refusedBy({ port }), `nothing listens on port ${port}; the run listens on ${other}`);
+});
+
 test('a port is ready once the run listens on it', async (t) => {
   const port = await freePort();
   assert.equal(await refusedBy({ port }), `nothing listens on port ${port}`);

@@ -103,3 +103,10 @@ test('--timeout says so, and stops both sides', async () => {
   const { code, stderr } = await p.cli(['with', `sleep ${p.marker}`, '--timeout', '300ms', '--', 'sleep', p.marker]);
   assert.deepEqual([code, /the run timed out\n$/.test(stderr), p.survivors()], [124, true, []]);
 });
+
+test('a service that was not quoted is refused', async () => {
+  const p = project();
+  const { code, stderr } = await p.cli(['with', 'touch', 'started', '--ready-port', '3000', '--', 'true']);
+  assert.deepEqual([code, p.has('started')], [2, false]);
+  assert.match(stderr, /quote it, as in "touch started"/);
+});

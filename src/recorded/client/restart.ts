@@ -73,6 +73,8 @@ function startFromDisk(run: RunRef, stored: StoredStart): Start & { readonly war
 async function startOf(run: RunRef, status: RunStatus): Promise<Start & { readonly warning?: string }> {
   const stored = readJson<StoredStart>(runFile(run, 'restart'));
   if (status.state === 'unreachable') throw cannot(run, 'it is unreachable; "runhold wait" reattaches to it');
+  if (!stored && status.name && status.kind === 'command')
+    throw cannot(run, 'it was started in the foreground or by runhold 0.1.0: end it, and start it anew');
   if (!stored) throw cannot(run, `only a command that was started with ${spell('name')} and detached can be`);
   const signal = AbortSignal.timeout(ANSWER_MS);
   const told = isLive(status) ? askSupervisor<Start | null>(run, { action: 'start' }, signal) : undefined;
