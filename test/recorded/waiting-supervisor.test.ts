@@ -3,6 +3,7 @@ import { execFileSync } from 'node:child_process';
 import { chmodSync, mkdirSync, readFileSync, readlinkSync, renameSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { test } from 'node:test';
+import { ifPresent } from '../../src/os/system-error.js';
 import { launch } from '../support/cli.js';
 import { scratchWorkspace } from '../support/mcp.js';
 import { CLI, fixture, LIBRARY, scratch } from '../support/paths.js';
@@ -125,7 +126,10 @@ test(
 
 test('it keeps no directory in use, which could then not be unmounted', TUNED_ONLY, async (t) => {
   const waiting = await openHost(t).primed();
-  for (const pid of [waiting, ...childrenOf(waiting)]) assert.equal(readlinkSync(`/proc/${pid}/cwd`), '/');
+  // As it warms up it has children that end at once.
+  const directoryOf = (pid: number) => ifPresent(() => readlinkSync(`/proc/${pid}/cwd`));
+  assert.equal(directoryOf(waiting), '/');
+  for (const pid of childrenOf(waiting)) assert.equal(directoryOf(pid) ?? '/', '/');
 });
 
 for (const flags of [[], ['--record']]) {
