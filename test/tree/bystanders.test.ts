@@ -94,6 +94,14 @@ async function withOwnPids(name: string, ...words: string[]) {
 
 const OWN_PIDS = { skip: !IN_PID_NAMESPACE };
 
+test(
+  'with SIGCHLD ignored, one that has only the session to show is not stopped, and nothing is claimed',
+  OWN_PIDS,
+  async () => {
+    assert.deepEqual(await withOwnPids('ignores-sigchld.cjs', LIBRARY), { stopped: [], empty: false });
+  },
+);
+
 for (const kind of new Set([...BOUNDARIES, 'session'])) {
   for (const taken of ['member', 'command']) {
     test(

@@ -59,6 +59,8 @@ class Lineage implements Boundary {
   /** Until the leader is collected, its pid can be nobody else's, as a process or as a session. */
   #leaderPinned = false;
   #leaderExited = false;
+  /** Other code in the host collected the leader, so whoever is left in its session may be ours or a stranger. */
+  #isSessionInDoubt = false;
   /** The start time of each member last seen, which keeps it a member after it loses its tag and its parent. */
   #known = new Map<number, number>();
   /** Set once the tree is proven empty. It then stays empty, since nobody is left to fork. */
@@ -100,6 +102,7 @@ class Lineage implements Boundary {
     if (tagged !== false) return tagged;
     const isLed = this.#leaderPinned && (pid === this.#leaderPid || getsid(pid) === this.#leaderPid);
     if (isLed && this.#child?.holdsPid?.()) return true;
+    this.#isSessionInDoubt ||= isLed;
     // A boundary that launched nothing takes only the orphans that carry no tag of the host's other runs.
     if (this.#ownsOrphans && isAdoptedOrphan(pid) && (this.#child || !this.#tag.hasPeerOn(pid))) return true;
     return this.#known.has(pid) && inspect(pid)?.startTime === this.#known.get(pid);
@@ -124,6 +127,12 @@ class Lineage implements Boundary {
     // A leader that died before the sweep began cannot have forked behind it.
     const deadLeader = this.#leaderPinned && this.#leaderExited ? this.#leaderPid : undefined;
     return sweep(birth, (pid) => pid !== deadLeader && visit(pid));
+  }
+
+  #hasDoubtfulMates(unmarked: ReadonlyMap<number, unknown>): boolean {
+    // A stranger has the leader's pid, which no session of ours would have allowed.
+    if (!this.#isSessionInDoubt || unmarked.has(this.#leaderPid as number)) return false;
+    return [...unmarked.keys()].some((pid) => getsid(pid) === this.#leaderPid && inspect(pid) !== null);
   }
 
   #count(since: number, onSight?: (member: ProcessRecord) => void): MemberList {
@@ -155,7 +164,7 @@ class Lineage implements Boundary {
       onSight?.(record);
       return false;
     });
-    if (marked.size === 0) return { members: [], conclusive };
+    if (marked.size === 0) return { members: [], conclusive: conclusive && !this.#hasDoubtfulMates(unmarked) };
 
     const roots = [...marked.values()];
     const others = [...unmarked].flatMap(([pid, record]) => record ?? inspect(pid) ?? []);
