@@ -4,9 +4,9 @@ import type { PodSettings } from '../../../recorded/launcher/pod-settings.js';
 import { hashOf } from '../../../store/root/ids.js';
 import { type Channel, channelOver } from '../../channel/channel.js';
 import type { Driver, HostAddress } from '../driver.js';
-import { ask, type Place, placeFlags, placeVariables, serverOf } from './kubectl.js';
+import { type Cluster, locate, placeFlags, placeVariables } from './kubectl.js';
 import { CONTAINER, podFor } from './pod.js';
-import { type Cluster, HOST_LABEL, Pods } from './pods.js';
+import { HOST_LABEL, Pods } from './pods.js';
 
 interface PodAddress extends HostAddress, Cluster {
   readonly pod: string;
@@ -32,11 +32,9 @@ function podsOf({ kubeconfig, context, namespace, server, labels }: PodAddress):
   return pods;
 }
 
-async function findCluster(address: string, { kubeconfig }: PodSettings): Promise<Cluster> {
-  const [, named = '', namespace = ''] = /^k8s:\/\/(.*)\/(.*)$/.exec(address) ?? [];
-  const given: Place = { kubeconfig, context: named, namespace };
-  const context = named || (await ask(given, ['config', 'view', '--output=jsonpath={.current-context}'])).trim();
-  return { ...given, context, server: await serverOf({ ...given, context }) };
+function findCluster(address: string, { kubeconfig }: PodSettings): Promise<Cluster> {
+  const [, context = '', namespace = ''] = /^k8s:\/\/(.*)\/(.*)$/.exec(address) ?? [];
+  return locate({ kubeconfig, context, namespace });
 }
 
 const clusters = new WeakMap<PodSettings, Map<string, Promise<Cluster>>>();

@@ -55,10 +55,25 @@ export async function ask(place: Place, args: readonly string[]): Promise<string
   return report.stdout.text;
 }
 
-/** The address of the API server to which the context leads now. Empty where there is no context. */
-export async function serverOf(place: Place): Promise<string> {
-  if (place.context === '') return '';
-  return (await ask(place, ['config', 'view', '--minify', '--output=jsonpath={.clusters[0].cluster.server}'])).trim();
+interface Configuration {
+  readonly 'current-context'?: string;
+  readonly contexts?: readonly { name: string; context?: { cluster?: string } }[] | null;
+  readonly clusters?: readonly { name: string; cluster?: { server?: string } }[] | null;
+}
+
+export interface Cluster extends Place {
+  /** Where the context led. Empty if it names no server. */
+  readonly server: string;
+}
+
+/** The place as the configuration has it now. An empty context becomes the current one. */
+export async function locate(place: Place): Promise<Cluster> {
+  const known: Configuration = JSON.parse(await ask(place, ['config', 'view', '--output=json']));
+  const context = place.context || (known['current-context'] ?? '');
+  const cluster = known.contexts?.find(({ name }) => name === context)?.context?.cluster;
+  const server = known.clusters?.find(({ name }) => name === cluster)?.cluster?.server ?? '';
+  // It is stored and shown, and may hold a password.
+  return { ...place, context, server: server.replace(/\/\/[^/]*@/, '//') };
 }
 
 /** One call at a time. Whatever is asked for meanwhile goes into the next, and all in a call get its one answer. */

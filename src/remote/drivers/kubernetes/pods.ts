@@ -2,7 +2,7 @@
 import { onAbort } from '../../../base/abort.js';
 import { at, now, sleep } from '../../../base/clock.js';
 import { messageOf, spell } from '../../../base/errors.js';
-import { ask, batched, complaintOf, kubectl, type Place, serverOf } from './kubectl.js';
+import { ask, batched, type Cluster, complaintOf, kubectl, locate } from './kubectl.js';
 import { isRunning, type Obstacle, obstacleOf, type Pod, whyEnded, whyNotReady } from './status.js';
 import { PodWatch } from './watch.js';
 
@@ -19,11 +19,6 @@ const NAMES_A_CALL = 100;
 /** After any other failure, such as a timeout, the Pod may exist. */
 const NOT_MADE =
   /\((?:Forbidden|Invalid|BadRequest|NotFound|Unauthorized)\)|is invalid|error validating|must be logged in|context.* (?:does not exist|not found)|refused|no such host|no route to host/i;
-
-export interface Cluster extends Place {
-  /** Where the context led when the run began. */
-  readonly server: string;
-}
 
 export class Pods {
   readonly #place: Cluster;
@@ -96,9 +91,11 @@ export class Pods {
 
   /** A Pod that is not found is known to be gone only if it was sought in the cluster that made it. */
   async #mustBeSameCluster(): Promise<void> {
-    const server = await serverOf(this.#place);
+    const { server } = await locate(this.#place);
     if (server !== this.#place.server)
-      throw new Error(`its context now leads to ${server}, and its Pod was made at ${this.#place.server}`);
+      throw new Error(
+        `its context now leads to ${server || 'no server'}, and its Pod was made at ${this.#place.server}`,
+      );
   }
 
   readonly #look = batched(async (names: string[]) => {
