@@ -114,6 +114,8 @@ export interface InputPipe {
   write(bytes: Uint8Array): Promise<boolean>;
   /** Sends end of file. */
   close(): void;
+  /** Of a terminal: whether something that was typed is there for the next read. */
+  hasUnread?(): boolean;
 }
 
 export interface Child {

@@ -8,7 +8,7 @@ import { polledPipe, type ReadablePipe } from '../runtime/polled-pipe.js';
 import { C } from './abi.js';
 import { cOpener, fcntl, isTracked, moveToHandle, untrack } from './tracked.js';
 
-export const POLL = { POLLOUT: 0x04, POLLERR: 0x08, POLLHUP: 0x10 } as const;
+export const POLL = { POLLIN: 0x01, POLLOUT: 0x04, POLLERR: 0x08, POLLHUP: 0x10 } as const;
 
 const poll = cFunction('int poll(void *, unsigned long, int)');
 
@@ -20,6 +20,9 @@ export function hasHungUp(fd: number): boolean {
   const entry = Int32Array.of(fd, POLL.POLLOUT);
   return poll(entry, 1, 0) > 0 && (((entry[1] as number) >> 16) & (POLL.POLLERR | POLL.POLLHUP)) !== 0;
 }
+
+/** A socket whose peer has gone is readable too. */
+export const isReadable = (fd: number): boolean => poll(Int32Array.of(fd, POLL.POLLIN), 1, 0) > 0;
 
 const ends = new Int32Array(2);
 

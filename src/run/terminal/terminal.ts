@@ -95,11 +95,13 @@ export class Terminal implements InputPipe {
     const members = this.#members;
     if (members === undefined || process.platform !== 'linux') return;
     const isFullScreen = (): boolean => this.display.isFullScreen;
-    this.#endOfInput ??= new EndOfInput({ members, isFullScreen, typeEnd: () => this.close() });
+    const hasUnread = (): boolean => this.#input?.hasUnread?.() === true;
+    this.#endOfInput ??= new EndOfInput({ members, hasUnread, isFullScreen, typeEnd: () => this.close() });
   }
 
   stopTyping(): void {
     this.#members = undefined;
     this.#endOfInput?.stop();
+    this.#endOfInput = undefined;
   }
 }

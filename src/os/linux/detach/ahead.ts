@@ -6,6 +6,7 @@ import type { SupervisorProgram, SupervisorStart, WaitingSupervisor } from '../.
 import { cFunction, checked, lastErrno } from '../../libc.js';
 import { isUnderMarker } from '../../portable/session/marker.js';
 import { C } from '../../unix/abi.js';
+import { isReadable, POLL } from '../../unix/descriptors.js';
 import { CHANNEL_FD, canOrphan, RESERVATION_FD } from '../../unix/launch/detach.js';
 import { close, copyOnto } from '../../unix/tracked.js';
 import { O_PATH } from '../abi.js';
@@ -30,7 +31,6 @@ const LEAST_THREADS = 256;
 const LEAST_MEMORY = 2 ** 29;
 // Fields of proc_pid_stat(5), counted from the state.
 const [STATE, ARGUMENTS_END] = [0, 46];
-const POLLIN = 1;
 
 /** There a waiting supervisor would be a member, count towards the limits, and be reported as left running. */
 function isInsideRun(): boolean {
@@ -114,9 +114,6 @@ export function startAhead(describe: (runId: string) => SupervisorProgram): Wait
   };
 }
 
-/** A socket whose peer has gone is readable too. */
-const isReadable = (fd: number): boolean => poll(Int32Array.of(fd, POLLIN), 1, 0) > 0;
-
 // The rest is the supervisor's side.
 
 export const wasStartedAhead = (): boolean => process.argv.at(-1) === WAITING;
@@ -125,7 +122,7 @@ export const hasHeardFromLauncher = (): boolean => isReadable(CHANNEL_FD);
 
 /** Leaves the launcher's message unread, by which it knows that nothing was done, and starts another supervisor. */
 function decline(): false {
-  while (poll(Int32Array.of(CHANNEL_FD, POLLIN), 1, -1) < 0 && lastErrno() === 'EINTR');
+  while (poll(Int32Array.of(CHANNEL_FD, POLL.POLLIN), 1, -1) < 0 && lastErrno() === 'EINTR');
   return false;
 }
 

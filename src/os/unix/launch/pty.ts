@@ -2,7 +2,7 @@ import { constants } from 'node:fs';
 import { cFunction, checked, cVariadic } from '../../libc.js';
 import type { TerminalSize } from '../../types.js';
 import { C, TERMIOS } from '../abi.js';
-import { setInheritable } from '../descriptors.js';
+import { isReadable, setInheritable } from '../descriptors.js';
 import { readField } from '../layout.js';
 import { close, cOpener } from '../tracked.js';
 import type { Spawner } from './spawner.js';
@@ -23,6 +23,19 @@ export function resizeTerminal(fd: number, { cols, rows }: TerminalSize): void {
 export function readsByLines(fd: number): boolean {
   const modes = Buffer.alloc(TERMIOS.size);
   return tcgetattr(fd, modes) === 0 && (readField(modes, TERMIOS.fields.c_lflag) & C.ICANON) !== 0;
+}
+
+/** Only the command's end shows that. False if it cannot be opened, as when the command has made it exclusive. */
+export function hasUnreadInput(spawner: Spawner, master: number): boolean {
+  let slave: number;
+  try {
+    slave = spawner.openSlave(master, FLAGS);
+  } catch {
+    return false;
+  }
+  const isUnread = isReadable(slave);
+  close(slave);
+  return isUnread;
 }
 
 export function openTerminal(spawner: Spawner, size: TerminalSize): { master: number; slave: number } {

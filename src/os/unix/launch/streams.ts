@@ -4,7 +4,7 @@ import { unless } from '../../system-error.js';
 import type { Child, ChildListener, InputPipe, LaunchSpec, OutputPipe, StreamName, TerminalSize } from '../../types.js';
 import { ensureBlocking, nullDevice, openPipe, setBlocking } from '../descriptors.js';
 import { close, duplicate } from '../tracked.js';
-import { openTerminal, resizeTerminal } from './pty.js';
+import { hasUnreadInput, openTerminal, resizeTerminal } from './pty.js';
 import { DRAIN_ARGV, helperEnvironment, SHELL } from './scripts.js';
 import type { Spawner } from './spawner.js';
 import { terminalInput } from './typing.js';
@@ -91,7 +91,8 @@ export class Streams {
     const fd = this.#split(master, slave);
     const writer = this.#spawner.writer(fd);
     this.#writer = writer;
-    this.stdin = terminalInput(fd, writer);
+    const hasUnread = (): boolean => this.#writer !== null && hasUnreadInput(this.#spawner, fd);
+    this.stdin = { ...terminalInput(fd, writer), hasUnread };
     this.resize = (wanted) => this.#writer !== null && resizeTerminal(fd, wanted);
     this.#read(this.#adopt(duplicate(fd)), 'stdout', true);
     return [slave, slave, slave];
