@@ -1,5 +1,5 @@
 import assert from 'node:assert/strict';
-import { mkdirSync, openSync, symlinkSync, writeFileSync } from 'node:fs';
+import { mkdirSync, openSync, realpathSync, symlinkSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { Readable } from 'node:stream';
 import { test } from 'node:test';
@@ -206,7 +206,9 @@ test('half an input is never passed off as the whole', async () => {
 
 test('an inherited PWD names the directory that the command starts in', async (t) => {
   const { PWD } = process.env;
-  process.env.PWD = '/as/the/shell/spells/it';
+  const [here, link] = [realpathSync(process.cwd()), join(folder, 'as-the-shell-spells-it')];
+  symlinkSync(here, link);
+  process.env.PWD = link;
   t.after(() => (PWD === undefined ? delete process.env.PWD : Object.assign(process.env, { PWD })));
   const seen = async (options) => (await run('printenv', ['PWD'], options)).stdout.text.trim();
   assert.deepEqual(
@@ -215,6 +217,6 @@ test('an inherited PWD names the directory that the command starts in', async (t
         seen,
       ),
     ),
-    [folder, '/as/the/shell/spells/it', 'own', ''],
+    [realpathSync(folder), link, 'own', ''],
   );
 });

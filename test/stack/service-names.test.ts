@@ -14,7 +14,7 @@ const echoing = {
 };
 
 describe("a service's name", { concurrency: 2 }, () => {
-  test('comes before that of an earlier run, once that run has ended', async (t) => {
+  test('comes before that of a run that had ended before its stack began', async (t) => {
     const p = await stackProject(t, (marker) => ({ api: noting('api', marker), jobs: noting('jobs', marker) }));
     const idOf = async (name: string) => JSON.parse((await p.cli(['status', name, '--json'])).stdout).runId;
     await p.cli(['run', '--name', 'api', '--', 'true']);
@@ -23,7 +23,7 @@ describe("a service's name", { concurrency: 2 }, () => {
     assert.deepEqual([await idOf('api'), await idOf('jobs')], [runId, 'still-live']);
     await p.cli(['cancel', 'jobs', '--wait']);
     await p.cli(['run', '--name', 'api', '--run-id', 'the-later', '--', 'true']);
-    assert.deepEqual([await idOf('api'), await idOf('jobs')], ['the-later', runId]);
+    assert.deepEqual([await idOf('api'), await idOf('jobs')], ['the-later', 'still-live']);
   });
 
   test('works in ps, port, why, status, restart and cancel', async (t) => {

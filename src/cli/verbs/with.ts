@@ -9,7 +9,8 @@ import { withExamples } from '../verb.js';
 /** The parser drops the `--`, so the words of an unquoted service would begin the command. */
 function refuseStrayWords(text: string, words: readonly string[]): void {
   const end = process.argv.indexOf('--');
-  const stray = words.slice(0, Math.max(0, end < 0 ? 0 : words.length - (process.argv.length - end - 1)));
+  if (end < 0 || /\s/.test(text)) return;
+  const stray = words.slice(0, Math.max(0, words.length - (process.argv.length - end - 1)));
   if (stray.length > 0)
     throw new Refusal(`the service must be one word before --: quote it, as in ${quote([text, ...stray].join(' '))}`);
 }

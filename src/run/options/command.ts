@@ -7,7 +7,7 @@ import { pickOptions, readOptions, type Table } from '../../options/table.js';
 import { path, text } from '../../options/values.js';
 import { hostVariables, readVariables } from '../../os/host/own-start.js';
 import { platform } from '../../os/platform.js';
-import { errorCode, ifPresent } from '../../os/system-error.js';
+import { errorCode } from '../../os/system-error.js';
 import { type CommandRequest, DEFAULT_PATH } from '../../os/types.js';
 
 function buildEnvironment({ env = {}, inheritEnv = true }: LookupOptions): string[] {
@@ -61,13 +61,23 @@ function withLocalPrograms(env: string[], cwd = '.'): string[] {
   return [...env.filter((entry) => !isPath(entry)), `PATH=${folders.concat(rest || []).join(delimiter)}`];
 }
 
-/** A shell would correct an inherited `PWD`, but make and others believe it. */
+/** Undefined where the launch will say what is wrong. */
+function realPath(path: string): string | undefined {
+  try {
+    return realpathSync.native(path);
+  } catch {
+    return undefined;
+  }
+}
+
+/** A shell would correct an inherited `PWD`, but make and others believe it. One that is right keeps its links. */
 function withOwnDirectory(env: string[], cwd: string | undefined, options: LookupOptions): string[] {
   if (cwd === undefined || options.env?.PWD !== undefined) return env;
-  const here = ifPresent(() => process.cwd());
-  if (here === undefined && !isAbsolute(cwd)) return env;
-  const directory = resolve(cwd);
-  return directory === here ? env : env.map((entry) => (entry.startsWith('PWD=') ? `PWD=${directory}` : entry));
+  const place = env.findIndex((entry) => entry.startsWith('PWD='));
+  const inherited = env[place]?.slice('PWD='.length);
+  if (inherited === undefined || inherited === cwd) return env;
+  const directory = realPath(cwd);
+  return directory === undefined || directory === realPath(inherited) ? env : env.with(place, `PWD=${directory}`);
 }
 
 /** An argument as the command gets it. */

@@ -49,15 +49,15 @@ function laterService(
   visible: (run: RunRef) => boolean,
   from: string,
 ): RunRef | undefined {
-  const named = observeSound(run);
-  if (named === undefined || isLive(named)) return undefined;
+  const endedAt = observeSound(run)?.finishedAt;
+  if (!endedAt) return undefined;
   const host = hostsOfServices(run.root, from).find((each) => visible(each) && servicesOf(each).includes(service));
-  return host && mustObserve(host).createdAt > named.createdAt ? { ...host, service } : undefined;
+  return host && mustObserve(host).createdAt > endedAt ? { ...host, service } : undefined;
 }
 
 /**
  * A run by its id or name, else a service of the project by its name, else a run by a part of its id. A run that has
- * ended gives way to a service of a later stack. `ID/NAME` is a service of that run, whatever else has the name.
+ * ended gives way to a service of a stack that began after that. `ID/NAME` is a service of that run, whatever else has the name.
  */
 export function findTarget(
   root: Root,
