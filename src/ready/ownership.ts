@@ -1,6 +1,6 @@
 import { now } from '../base/clock.js';
 import type { Listener, ListenerTable } from '../os/listeners.js';
-import { describeHolder, reachedAt } from './ports.js';
+import { describeHolder, portsAmong, reachedAt } from './ports.js';
 import type { Pace, ProbeResult, RunView } from './probe.js';
 
 /** How often a port is looked at. That can be often, since listing listeners takes well under a millisecond. */
@@ -59,11 +59,7 @@ export class ListenerCheck {
   #otherPorts(all: readonly Listener[]): string {
     const keys = all.map(({ key }) => key).join();
     if (keys === this.#others.keys) return this.#others.words;
-    const ports = [...new Set(this.#table.heldBy(all, this.#view.members()).map(({ port }) => port))];
-    const listed = ports
-      .sort((a, b) => a - b)
-      .slice(0, MOST_PORTS_NAMED)
-      .join(', ');
+    const listed = portsAmong(this.#table.heldBy(all, this.#view.members())).slice(0, MOST_PORTS_NAMED).join(', ');
     this.#others = { keys, words: listed && `; the run listens on ${listed}` };
     return this.#others.words;
   }

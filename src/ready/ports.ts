@@ -29,10 +29,14 @@ export function describeHolder(table: ListenerTable, listener: Listener): string
     : `pid ${holder.pid} (${quote(holder.name).slice(1, -1)})`;
 }
 
+/** Each once, in order. */
+export const portsAmong = (listeners: readonly Listener[]): number[] =>
+  [...new Set(listeners.map(({ port }) => port))].sort((a, b) => a - b);
+
 /** The TCP ports that these processes listen on, in order. */
 export async function listeningPorts(members: readonly number[]): Promise<number[]> {
   const table = await platform.listeners();
-  return [...new Set(table.heldBy(table.list(), members).map(({ port }) => port))].sort((a, b) => a - b);
+  return portsAmong(table.heldBy(table.list(), members));
 }
 
 /** Who listens on this port of localhost, in words. Null when nobody does. */
